@@ -1,0 +1,41 @@
+"""Spread long work over all cores, or over the cluster that ``joblib.parallel_config`` names."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import TypeVar
+
+import joblib
+from tqdm import tqdm
+
+Task = TypeVar("Task")
+Result = TypeVar("Result")
+
+
+def blocks(count: int, size: int) -> list[slice]:
+    """Cut ``range(count)`` into consecutive slices of at most `size` items."""
+    return [slice(start, min(start + size, count)) for start in range(0, count, size)]
+
+
+def workers() -> int:
+    """Return the number of workers: all cores, unless ``joblib.parallel_config`` says otherwise."""
+    _, configured = joblib.parallel.get_active_backend()
+    return joblib.effective_n_jobs(configured or -1)
+
+
+def parallel_map(
+    function: Callable[[Task], Result], tasks: Sequence[Task], *, progress: str = ""
+) -> Iterator[Result]:
+    """Yield ``function(task)`` for each task, in order.
+
+    Threads do the work unless another joblib back end is configured. As that may be a cluster,
+    `function` must be picklable and return its result rather than write into shared memory.
+    A `progress` label shows a bar once the work has lasted a second.
+    """
+    results: Iterator[Result]
+    if len(tasks) < 2 or workers() == 1:
+        results = map(function, tasks)
+    else:
+        pool = joblib.Parallel(n_jobs=workers(), prefer="threads", return_as="generator")
+        results = pool(joblib.delayed(function)(task) for task in tasks)
+    if not progress:
+        return results
+    return iter(tqdm(results, desc=progress, total=len(tasks), delay=1, leave=False, unit="block"))
