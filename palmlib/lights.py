@@ -44,7 +44,7 @@ def wavelength_of(light: str) -> int | None:
 
 
 def ordered(lights: Iterable[str]) -> list[str]:
-    """Return the distinct lights: those of `LIGHTS` in that order, after any others by wavelength and name."""
+    """Return the distinct lights: others by wavelength and name, then those of `LIGHTS` in that order."""
     present = set(lights)
     others = sorted(present - set(LIGHTS), key=lambda light: (wavelength_of(light) or 9999, light))
     return others + [light for light in LIGHTS if light in present]

@@ -1,0 +1,67 @@
+"""What a researcher should know of a set before trusting its numbers: counts, gaps and duplicates."""
+
+import hashlib
+import html
+from pathlib import PurePath
+
+import pandas as pd
+
+from .samples import CUBE, KEY
+
+_LISTED_ROWS = 10
+
+
+def names_of(rows: pd.DataFrame) -> list[str]:
+    """Return a short name for each row's image: the end of its path, or else its labels."""
+    return [
+        "/".join(PurePath(row.path).parts[-3:])
+        or f"palm {row.palm}, session {row.session}, sample {row.sample}, {row.light}"
+        for row in rows.itertuples()
+    ]
+
+
+def gaps(samples: pd.DataFrame) -> pd.DataFrame:
+    """Return each palm, session and light with fewer ``images`` than ``expected``.
+
+    Expected is the session's usual count, or the palm's own number of cubes where that is larger.
+    """
+    counts = samples.groupby(["palm", "session", "light"], sort=False).size()
+    every = pd.MultiIndex.from_product(counts.index.levels)
+    table = counts.reindex(every, fill_value=0).rename("images").reset_index()
+    usual = counts.groupby("session").agg(lambda count: count.mode().max())
+    cubes = samples.drop_duplicates(CUBE).groupby(["palm", "session"]).size()
+    own = cubes.reindex(every.droplevel("light"), fill_value=0).to_numpy()
+    table["expected"] = table["session"].map(usual).clip(lower=own)
+    return table[table["images"] < table["expected"]].reset_index(drop=True)
+
+
+def duplicates(rows: pd.DataFrame, digests: list[bytes]) -> pd.DataFrame:
+    """Return the rows whose digest an earlier row has, with that row's name and palm."""
+    first_seen: dict[bytes, int] = {}
+    originals = {
+        position: first
+        for position, digest in enumerate(digests)
+        if (first := first_seen.setdefault(digest, position)) != position
+    }
+    copies, sources = rows.iloc[list(originals)], rows.iloc[list(originals.values())]
+    return copies[KEY].assign(
+        image=names_of(copies), copy_of=names_of(sources), copy_of_palm=sources["palm"].to_numpy()
+    )
+
+
+def fingerprint(rows: pd.DataFrame, digests: list[bytes]) -> str:
+    """Return the SHA-256 of the rows' labels and their pictures' digests."""
+    labels = rows[KEY].to_csv(index=False, lineterminator="\n").encode(errors="surrogateescape")
+    return hashlib.sha256(labels + b"".join(digests)).hexdigest()
+
+
+def summary_html(headline: str, samples: pd.DataFrame, findings: dict[str, pd.DataFrame]) -> str:
+    """Return the images of each light and session, then the first rows of each finding."""
+    lights = samples["light"].where(~samples["mixed"], samples["light"] + " (mixed)")
+    counts = pd.crosstab(samples["session"], lights)[lights.unique()]
+    parts = [f"<p><b>{html.escape(headline)}</b></p>", counts.to_html(border=0)]
+    for title, rows in findings.items():
+        parts.append(f"<p>{title}: {len(rows) or 'none'}</p>")
+        if len(rows):
+            parts.append(rows.to_html(index=False, border=0, max_rows=_LISTED_ROWS))
+    return "\n".join(parts)
