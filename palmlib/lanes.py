@@ -1,0 +1,114 @@
+"""Explicit vectors for numba kernels.
+
+numba's own vectoriser keeps sums in memory and prefers narrow registers. These values are LLVM
+vectors: LLVM splits them into whatever registers the processor has, so they are right everywhere.
+They offer ``+ - *``, and ``& ^`` on integers, and check no bounds.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, overload, register_model
+
+_CACHE_LINE = 64
+
+
+def aligned_zeros(shape: tuple[int, ...], dtype: type) -> np.ndarray:
+    """Return zeros that start on a cache line; a vector that straddles two lines costs two loads."""
+    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
+    raw = np.zeros(size + _CACHE_LINE, np.uint8)
+    start = -raw.ctypes.data % _CACHE_LINE
+    return raw[start : start + size].view(dtype).reshape(shape)
+
+
+class Lanes(types.Type):
+    """The numba type of `count` 32-bit numbers that are worked on together."""
+
+    def __init__(self, dtype: Any, count: int) -> None:
+        self.dtype, self.count = dtype, count
+        super().__init__(f"Lanes({dtype}, {count})")
+
+
+@register_model(Lanes)
+class _LanesModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, lanes: Lanes) -> None:
+        super().__init__(manager, lanes, ir.VectorType(manager[lanes.dtype].get_value_type(), lanes.count))
+
+
+def _address(context: Any, builder: Any, array: Any, arguments: Any, lanes: Lanes) -> Any:
+    data = context.make_array(array)(context, builder, arguments[0]).data
+    return builder.bitcast(builder.gep(data, [arguments[1]]), context.get_value_type(lanes).as_pointer())
+
+
+@intrinsic(prefer_literal=True)
+def load(_: Any, array: Any, offset: Any, count: Any) -> Any:
+    """Return a constant `count` of a contiguous array's items, from the flat index `offset` on."""
+    lanes = Lanes(array.dtype, count.literal_value)
+
+    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        return builder.load(_address(context, builder, array, arguments, lanes), align=4)
+
+    return lanes(array, types.intp, count), generate
+
+
+@intrinsic
+def store(_: Any, array: Any, offset: Any, lanes: Any) -> Any:
+    """Write `lanes` into a contiguous array of their type, from the flat index `offset` on."""
+
+    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> None:
+        builder.store(arguments[2], _address(context, builder, array, arguments, lanes), align=4)
+
+    return types.void(array, types.intp, lanes), generate
+
+
+@intrinsic(prefer_literal=True)
+def splat(_: Any, value: Any, count: Any) -> Any:
+    """Return a constant `count` of copies of `value`."""
+    lanes = Lanes(value, count.literal_value)
+
+    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        empty = context.get_value_type(lanes)(ir.Undefined)
+        first = builder.insert_element(empty, arguments[0], ir.IntType(32)(0))
+        return builder.shuffle_vector(first, empty, ir.VectorType(ir.IntType(32), lanes.count)(None))
+
+    return lanes(value, count), generate
+
+
+@intrinsic
+def popcount(_: Any, bits: Any) -> Any:
+    """Return the number of set bits of a 32-bit integer, or of each lane."""
+    name = f"llvm.ctpop.v{bits.count}i32" if isinstance(bits, Lanes) else "llvm.ctpop.i32"
+
+    def generate(_: Any, builder: Any, __: Any, arguments: Any) -> Any:
+        signature = ir.FunctionType(arguments[0].type, [arguments[0].type])
+        return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), arguments)
+
+    return bits(bits), generate
+
+
+def _define(symbol: Callable[..., Any], on_integers: str, on_floats: str = "") -> None:
+    @intrinsic
+    def apply(_: Any, left: Any, right: Any) -> Any:
+        def generate(_: Any, builder: Any, __: Any, arguments: Any) -> Any:
+            if isinstance(left.dtype, types.Float):
+                return getattr(builder, on_floats)(*arguments, flags=("contract",))  # allows fused a*b+c
+            return getattr(builder, on_integers)(*arguments)
+
+        return left(left, right), generate
+
+    @overload(symbol)
+    def choose(left, right):  # type: ignore[no-untyped-def]  # numba compares the two signatures
+        if isinstance(left, Lanes) and left == right:
+            return lambda left, right: apply(left, right)
+
+
+_define(operator.add, "add", "fadd")
+_define(operator.sub, "sub", "fsub")
+_define(operator.mul, "mul", "fmul")
+_define(operator.and_, "and_")
+_define(operator.xor, "xor")

@@ -1,0 +1,5 @@
+"""Matchers, fusion across lights, and identification against a gallery."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,10 @@
+from .base import Index as Index
+from .base import Matcher as Matcher
+from .codes import CompCode as CompCode
+from .registry import DEFAULT_MATCHER as DEFAULT_MATCHER
+from .registry import MATCHERS as MATCHERS
+from .registry import make_matcher as make_matcher
+from .subspace import PCA as PCA
+from .subspace import RowPCA as RowPCA
+from .subspace import TwoDirectionalPCA as TwoDirectionalPCA
+from .texture import TextureCode as TextureCode

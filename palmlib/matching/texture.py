@@ -1,0 +1,137 @@
+"""The base of the texture codes: ROIs to masked bit planes, and their distances in blocks."""
+
+import zlib
+from abc import abstractmethod
+from functools import cached_property
+from typing import ClassVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..errors import InputError
+from ..images import as_rois
+from ..orientation import FilterBank, line_bank
+from ..parallel import blocks, parallel_map
+from . import bitplanes
+from .base import Matcher
+from .bitplanes import SIDE
+
+MAX_REACH = 8
+
+_ALL_ROWS = np.arange(SIDE)
+_CACHED_ROIS = 16  # ROIs whose responses fit a core's cache
+_ROIS_A_TASK = 1024
+_TILE = 512, 4096  # probes and gallery templates a task
+
+
+class TextureCode(Matcher):
+    """Keeps a few bits of filter responses in each of 32×32 cells; the distance is the share that differ.
+
+    A new code defines `bits`, and `bank` if the six line filters do not suit it. Cells that are flat,
+    such as saturated ones, are masked. A template is a row of uint32: a tag that names the code and
+    its settings, then 32 words for the mask and for each plane.
+
+    Parameters
+    ----------
+    reach
+        The largest shift tried each way, in cells of 4 pixels. The default 2 gives 25 shifts.
+    """
+
+    chance: ClassVar[float] = 0.5
+    """The distance of unrelated codes at one shift."""
+
+    def __init__(self, reach: int = 2) -> None:
+        if not (isinstance(reach, int | np.integer) and 0 <= reach <= MAX_REACH):
+            raise InputError(f"reach must be a whole number of cells from 0 to {MAX_REACH}, not {reach!r}")
+        self.reach = reach
+
+    def bank(self) -> FilterBank:
+        """Return the filters whose responses `bits` receives."""
+        return line_bank()
+
+    @abstractmethod
+    def bits(self, responses: np.ndarray) -> np.ndarray:
+        """Return bit planes, shape (N, planes, 32, 32), from responses of shape (N, filters, 32, 32)."""
+
+    def transform(self, rois: ArrayLike) -> np.ndarray:
+        rois = as_rois(rois)
+        tasks = [rois[block] for block in blocks(len(rois), _ROIS_A_TASK)] or [rois]
+        return np.concatenate(list(parallel_map(self._encode, tasks)))
+
+    def distances(self, probes: np.ndarray, gallery: np.ndarray) -> np.ndarray:
+        probes, gallery = self._codes(probes), self._codes(gallery)
+        if len(probes) <= _TILE[0] and len(gallery) <= _TILE[1]:
+            return self._compare((probes, gallery))
+        result = np.empty((len(probes), len(gallery)), np.float32)
+        tiles = [(p, g) for p in blocks(len(probes), _TILE[0]) for g in blocks(len(gallery), _TILE[1])]
+        parts = parallel_map(self._compare, [(probes[p], gallery[g]) for p, g in tiles])
+        for tile, part in zip(tiles, parts, strict=True):
+            result[tile] = part
+        return result
+
+    def planes(self, template: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return one template's bits, shape (planes, 32, 32), and which cells are valid, shape (32, 32)."""
+        words = self._codes(np.asarray(template)[None])[0]
+        bits = (words[..., None] >> _ALL_ROWS & 1).astype(bool)
+        return bits[1:], bits[0]
+
+    def picture(self, template: np.ndarray, shift: tuple[int, int] = (0, 0)) -> np.ndarray:
+        """Return one template as a (32, 32) picture on 0-1, moved by `shift`; NaN where it has no code."""
+        bits, valid = self.planes(template)
+        levels = np.pad(np.where(valid, self._levels(bits), np.nan), SIDE, constant_values=np.nan)
+        return np.roll(levels, shift, axis=(0, 1))[SIDE:-SIDE, SIDE:-SIDE]
+
+    def best_shift(self, probe: np.ndarray, enrolled: np.ndarray) -> tuple[int, int]:
+        """Return the (down, right) in cells by which one probe template best fits an enrolled one."""
+        pair = self._codes(np.asarray(probe)[None]), self._codes(np.asarray(enrolled)[None])
+        shifts = bitplanes.shifts_within(self.reach)
+        down, right = min(shifts, key=lambda shift: self._compare_at(shift[None], *pair).item())
+        return int(down), int(right)
+
+    def _levels(self, bits: np.ndarray) -> np.ndarray:
+        return np.tensordot(2.0 ** np.arange(len(bits)), bits, 1) / (2.0 ** len(bits) - 1)
+
+    @cached_property
+    def _bank(self) -> FilterBank:
+        return self.bank()
+
+    @cached_property
+    def _format(self) -> tuple[int, int]:
+        """The tag and the number of planes. The tag comes from names, as filters' last digits may vary."""
+        settings = sorted(
+            (k, float(v)) for k, v in vars(self).items() if np.isreal(v) and k not in ("reach", "_bank")
+        )
+        bits = self.bits(np.zeros((1, len(self._bank.filters), SIDE, SIDE), np.float32))
+        if bits.ndim != 4 or bits.shape[2:] != (SIDE, SIDE) or bits.dtype != bool:
+            raise InputError(f"bits must return booleans of shape (N, planes, 32, 32), not {bits.shape}")
+        return zlib.crc32(f"{type(self).__name__}{settings}".encode()), bits.shape[1]
+
+    def _encode(self, rois: np.ndarray) -> np.ndarray:
+        tag, planes = self._format
+        templates = np.full((len(rois), 1 + (1 + planes) * SIDE), tag, np.uint32)
+        for block in blocks(len(rois), _CACHED_ROIS):
+            responses, flat = line_bank().responses_and_flatness(rois[block])
+            templates[block, 1 : 1 + SIDE] = bitplanes.textured_cells(responses, flat)
+            if self._bank is not line_bank():
+                responses = self._bank.responses(rois[block])
+            bits = self.bits(responses).reshape(len(responses), -1)
+            templates[block, 1 + SIDE :] = np.packbits(bits, axis=1, bitorder="little").view("<u4")
+        return templates
+
+    def _codes(self, templates: np.ndarray) -> np.ndarray:
+        """Check that `templates` are this code's, and return them as (N, 1 + planes, 32) words."""
+        tag, planes = self._format
+        templates = np.asarray(templates)
+        fits = templates.dtype == np.uint32 and templates.shape[1:] == (1 + (1 + planes) * SIDE,)
+        if not (fits and (templates[:, 0] == tag).all()):
+            raise InputError(
+                f"expected rows of templates from transform of a {type(self).__name__} with these settings, "
+                f"but got other {templates.dtype} data of shape {templates.shape}"
+            )
+        return templates[:, 1:].reshape(len(templates), 1 + planes, SIDE)
+
+    def _compare(self, pair: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
+        return self._compare_at(bitplanes.shifts_within(self.reach), *pair)
+
+    def _compare_at(self, shifts: np.ndarray, probes: np.ndarray, gallery: np.ndarray) -> np.ndarray:
+        return bitplanes.compare(probes, bitplanes.pack(gallery, _ALL_ROWS), shifts, self.chance)
