@@ -36,12 +36,12 @@ def gaps(samples: pd.DataFrame) -> pd.DataFrame:
 
 
 def duplicates(rows: pd.DataFrame, digests: list[bytes]) -> pd.DataFrame:
-    """Return the rows whose digest an earlier row has, with that row's name and palm."""
-    first_seen: dict[bytes, int] = {}
+    """Return the rows whose digest an earlier row of their light has, with that row's name and palm."""
+    first_seen: dict[tuple[str, bytes], int] = {}
     originals = {
         position: first
-        for position, digest in enumerate(digests)
-        if (first := first_seen.setdefault(digest, position)) != position
+        for position, picture in enumerate(zip(rows["light"].tolist(), digests, strict=True))
+        if (first := first_seen.setdefault(picture, position)) != position
     }
     copies, sources = rows.iloc[list(originals)], rows.iloc[list(originals.values())]
     return copies[KEY].assign(

@@ -1,6 +1,7 @@
 """A set of palm images: the table that labels them, and the way to their pixels."""
 
 from collections.abc import Iterable
+from functools import cached_property
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -172,13 +173,21 @@ class Dataset:
 
     def duplicates(self) -> pd.DataFrame:
         """Return the rows whose picture repeats an earlier one, which ``copy_of`` names. Reads every ROI."""
-        photographed = self.samples[~self.samples["mixed"]]
-        return audit.duplicates(photographed, self._store.digests(photographed))
+        return audit.duplicates(*self._digests)
+
+    def without_duplicates(self) -> Self:
+        """Return the set with one copy of each picture; a picture matched with itself inflates accuracy."""
+        copies = self.duplicates().index
+        return self._with(self.samples.drop(copies), self.failures) if len(copies) else self
 
     def fingerprint(self) -> str:
         """Return a SHA-256 that changes with any label or picture, but not with the folder's place."""
+        return audit.fingerprint(*self._digests)
+
+    @cached_property
+    def _digests(self) -> tuple[pd.DataFrame, list[bytes]]:
         photographed = self.samples[~self.samples["mixed"]]
-        return audit.fingerprint(photographed, self._store.digests(photographed))
+        return photographed, self._store.digests(photographed)
 
     def _known_light(self, light: str | None) -> str:
         lights = self.lights

@@ -46,7 +46,7 @@ def find_samples(path: str | os.PathLike[str], pattern: str | None = None) -> pd
 
 def _manifest_in(root: Path, pictures: list[str]) -> Path | None:
     """Return the manifest in `root`, or in the wrapper folders that hold all of its pictures."""
-    wrapper = Path(os.path.commonprefix([*pictures[:1], *pictures[-1:]]).rpartition("/")[0])
+    wrapper = Path(os.path.commonpath([pictures[0], pictures[-1]]) if len(pictures) > 1 else "")
     folders = [root / folder for folder in (*reversed(wrapper.parents), wrapper)]
     return next(
         (file for folder in folders for file in folder.glob("*") if file.name.lower() == MANIFEST), None
@@ -108,7 +108,7 @@ def _unknown_layout(problem: str, pictures: list[str]) -> DataError:
     return DataError(
         f"{problem}. It holds {len(pictures)} pictures, such as\n    "
         + "\n    ".join(examples)
-        + f"\nSay how they are named, perhaps with  --pattern '{guess}'  (in Python, pattern=\"{guess}\").\n"
-        "A pattern may use {palm}, {hand}, {session}, {sample}, {light}, * and /. Or give each palm a folder, "
-        f"or list the columns path and palm in a {MANIFEST}."
+        + f"\nSay how they are named, perhaps with  --pattern '{guess}'  (in Python, pattern='{guess}').\n"
+        "A pattern may use {palm}, {hand}, {session}, {sample}, {light}, * and /.\n"
+        f"Or give each palm a folder, or list the columns path and palm in a {MANIFEST}."
     )

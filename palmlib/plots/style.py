@@ -37,7 +37,7 @@ class _Figure(Figure):
 
     def _repr_png_(self) -> bytes:
         buffer = io.BytesIO()
-        self.savefig(buffer, format="png", dpi=90)
+        self.savefig(buffer, format="png", dpi=90, bbox_inches="tight")
         return buffer.getvalue()
 
 

@@ -1,0 +1,5 @@
+"""Run notebooks with papermill and gather their results into a report."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

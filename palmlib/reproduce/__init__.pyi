@@ -1,0 +1,2 @@
+from .runner import reproduce as reproduce
+from .study import Study as Study
