@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -51,8 +52,11 @@ class QualityModel:
         return f"QualityModel(images={self.images}, description={self.description!r})"
 
     @classmethod
-    def train(cls, rois: ArrayLike, *, description: str = "") -> Self:
-        """Learn from at least 40 different good ROIs, shape (N, 128, 128), as captured. The paper took 120."""
+    def train(cls, rois: ArrayLike, *, description: str = "", names: Sequence[str] = ()) -> Self:
+        """Learn from at least 40 different good ROIs as captured, shape (N, 128, 128).
+
+        `names`, one an ROI, serve only to name a flat image in the error; they are not kept.
+        """
         rois = as_rois(rois)
         if (different := len({hash(roi.tobytes()) for roi in rois})) < MIN_TRAINING_IMAGES:
             raise InputError(
@@ -61,7 +65,8 @@ class QualityModel:
         parts = parallel_map(_training_features, [rois[block] for block in blocks(len(rois), BLOCK)])
         patches, haar = (np.concatenate(features) for features in zip(*parts, strict=True))
         if len(flat := np.flatnonzero(np.isnan(haar).any(axis=1))):
-            raise InputError(f"training image {flat[0]} (counted from 0) is flat: train on good images only")
+            name = names[flat[0]] if len(names) else f"rois[{flat[0]}]"
+            raise InputError(f"{name} has no texture: train on good images only")
         if len(patches) <= NIQE_FEATURES:
             raise InputError(f"the training images hold only {len(patches)} sharp patches: add more images")
         # NIQE's release divides by n − 1; the paper takes the maximum-likelihood estimate for Eq. 6.
