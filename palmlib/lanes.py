@@ -2,7 +2,8 @@
 
 numba's own vectoriser keeps sums in memory and prefers narrow registers. These values are LLVM
 vectors: LLVM splits them into whatever registers the processor has, so they are right everywhere.
-They offer ``+ - *``, and ``& ^`` on integers, and check no bounds.
+They offer ``+ - *``, and ``& ^`` on integers, and check no bounds. Keep a count to a power of two:
+LLVM breaks other vectors up into single numbers.
 """
 
 import operator
@@ -15,15 +16,17 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
+from .compiled import kernel
+
 _CACHE_LINE = 64
 
 
-def aligned_zeros(shape: tuple[int, ...], dtype: type) -> np.ndarray:
-    """Return zeros that start on a cache line; a vector that straddles two lines costs two loads."""
-    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
-    raw = np.zeros(size + _CACHE_LINE, np.uint8)
-    start = -raw.ctypes.data % _CACHE_LINE
-    return raw[start : start + size].view(dtype).reshape(shape)
+@kernel()
+def aligned_empty(size: int, dtype: type) -> np.ndarray:
+    """Return `size` 32-bit items that start on a cache line; a vector across two lines costs two loads."""
+    raw: np.ndarray = np.empty(size + _CACHE_LINE // 4, dtype)
+    start = -np.int64(raw.ctypes.data) % _CACHE_LINE // 4
+    return raw[start : start + size]
 
 
 class Lanes(types.Type):
@@ -77,6 +80,18 @@ def splat(_: Any, value: Any, count: Any) -> Any:
         return builder.shuffle_vector(first, empty, ir.VectorType(ir.IntType(32), lanes.count)(None))
 
     return lanes(value, count), generate
+
+
+@intrinsic
+def join(_: Any, first: Any, second: Any) -> Any:
+    """Return the lanes of `first`, then those of `second`."""
+    lanes = Lanes(first.dtype, 2 * first.count)
+
+    def generate(_: Any, builder: Any, __: Any, arguments: Any) -> Any:
+        order = ir.VectorType(ir.IntType(32), lanes.count)(list(range(lanes.count)))
+        return builder.shuffle_vector(*arguments, order)
+
+    return lanes(first, first), generate
 
 
 @intrinsic

@@ -2,28 +2,39 @@
 
 from functools import cache
 
+import cv2
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike
 
 from .compiled import kernel
 from .errors import InputError
 from .geometry import ROI_SIZE
 from .images import as_rois
-from .lanes import aligned_zeros, load, splat, store
+from .lanes import aligned_empty, join, load, splat, store
 
 STEP = 4
 CELLS = ROI_SIZE // STEP
 RADIUS = 17
-ORIENTATIONS = 6
+ANGLES = np.arange(6) * np.pi / 6
+LINE_SHAPE = 4.85, 14.1, 1.92
+"""The default sigma, wavelength and elongation of `line_filters`."""
 
-# A padded row holds pixels -15 to 144 as four phases (every fourth pixel), so that the pixels
-# under one tap of all 32 cells lie side by side.
-_MARGIN = RADIUS - STEP // 2
-_PHASE = 40
-_ROW = STEP * _PHASE
-_HALF_ROW = _ROW // 2
-_TAPS = RADIUS + 1  # filters are split into even and odd parts, which need half their taps
-_DOWN_AT_ONCE, _ACROSS_AT_ONCE = 4, 6
+
+_SIZE = 2 * RADIUS + 1
+
+# SmoothBank works at half resolution, on samples -7 to 72 of each row and column. Even and odd ones are
+# kept apart in four planes of 40×40, so that the samples under one tap of all cells lie side by side.
+_HALF = ROI_SIZE // 2
+_REACH = RADIUS // 2
+_MARGIN = _REACH - 1
+_SIDE = 40
+_PLANE = _SIDE**2
+_STRIP = CELLS * _SIDE
+_GROUP, _LANES = 6, 64  # filters and samples at once: their sums fill 24 of AVX-512's 32 registers
+_TOLERANCE = 0.015
+
+_Pass = tuple[np.ndarray, ...]
 
 
 def turned_grid(angle: float) -> tuple[np.ndarray, np.ndarray]:
@@ -35,13 +46,15 @@ def turned_grid(angle: float) -> tuple[np.ndarray, np.ndarray]:
     return x * np.cos(angle) + y * np.sin(angle), y * np.cos(angle) - x * np.sin(angle)
 
 
-def line_filters(sigma: float = 4.85, wavelength: float = 14.1, elongation: float = 1.92) -> np.ndarray:
+def line_filters(
+    sigma: float = LINE_SHAPE[0], wavelength: float = LINE_SHAPE[1], elongation: float = LINE_SHAPE[2]
+) -> np.ndarray:
     """Return six real Gabor filters, 30° apart, of zero sum and unit norm; shape (6, 35, 35).
 
     `sigma` and `wavelength` are in pixels across the line. A dark line gives a negative response.
     """
     filters = []
-    for angle in np.arange(ORIENTATIONS) * np.pi / ORIENTATIONS:
+    for angle in ANGLES:
         across, along = turned_grid(angle)
         envelope = np.exp(-(across**2 + (along / elongation) ** 2) / (2 * sigma**2))
         wave = np.cos(2 * np.pi * across / wavelength)
@@ -53,191 +66,207 @@ def line_filters(sigma: float = 4.85, wavelength: float = 14.1, elongation: floa
 class FilterBank:
     """Correlates ROIs with any filters, at pixels 2, 6, ... 126 only, mirroring the border as OpenCV does.
 
-    The filters are factored into a few vertical ones that all share, followed by horizontal ones.
-
     Parameters
     ----------
     filters : shape (F, height, width)
         At most 35×35; the tap at (height // 2, width // 2) lies on the pixel.
-    tolerance
-        The relative error (Frobenius norm) that the factoring may make. Each filter keeps its sum.
-
-    Attributes
-    ----------
-    filters : shape (F, 35, 35)
-        The filters as they are applied.
     """
 
-    def __init__(self, filters: ArrayLike, *, tolerance: float = 1e-6) -> None:
-        filters = np.asarray(filters, float)
-        size = 2 * RADIUS + 1
-        if filters.ndim != 3 or max(filters.shape[1:]) > size:
-            raise InputError(f"expected a stack of filters of at most 35×35, but got shape {filters.shape}")
-        if not (np.isfinite(filters).all() and filters.any()):
+    def __init__(self, filters: ArrayLike) -> None:
+        self.filters = np.asarray(filters, float)
+        if self.filters.ndim != 3 or max(self.filters.shape[1:]) > _SIZE:
+            raise InputError(f"expected a stack of filters of at most 35×35, not shape {self.filters.shape}")
+        if not (np.isfinite(self.filters).all() and self.filters.any()):
             raise InputError("the filters must be finite, and not all zero")
-        margins = [(RADIUS - side // 2, size - side - RADIUS + side // 2) for side in filters.shape[1:]]
-        filters = np.pad(filters, [(0, 0), *margins])
-        basis, signs = _vertical_basis(filters, tolerance)
-        across = basis @ filters  # (F, basis, 35)
-        gains = basis.sum(axis=1)
-        if (power := gains @ gains) > 1e-12:
-            lost = filters.sum(axis=(1, 2)) - across.sum(axis=2) @ gains
-            across += lost[:, None, None] * gains[:, None] / (size * power)
-        self.filters = basis.T @ across
-        self._down = _folded(basis.reshape(-1, _DOWN_AT_ONCE, size), signs[:, None, None]), signs
-        across = np.pad(across, [(0, -len(filters) % _ACROSS_AT_ONCE), (0, 0), (0, 0)])
-        across = across.reshape(-1, _ACROSS_AT_ONCE, len(basis), size).swapaxes(1, 2)
-        parts = np.stack([_folded(across, 1), _folded(across, -1)], axis=2)
-        used = np.abs(parts).max(axis=(0, 3, 4)) > 1e-9 * np.abs(parts).max()
-        sources, odd = np.nonzero(used)
-        self._across = np.ascontiguousarray(parts[:, used]), sources, np.float32(1 - 2 * odd)
 
     def responses(self, rois: ArrayLike) -> np.ndarray:
         """Return each filter's response in each cell, shape (N, F, 32, 32), float32."""
+        rois = as_rois(rois)
+        count, height, width = self.filters.shape
+        weights = self.filters.reshape(count, -1).astype(np.float32)
+        result = np.empty((len(rois), count, CELLS**2), np.float32)
+        for roi, out in zip(rois, result, strict=True):
+            margins = height // 2, height // 2, width // 2, width // 2
+            padded = cv2.copyMakeBorder(roi.astype(np.float32), *margins, cv2.BORDER_REFLECT_101)
+            windows = sliding_window_view(padded, (height, width))[STEP // 2 :: STEP, STEP // 2 :: STEP]
+            np.matmul(weights, windows.reshape(CELLS**2, -1).T, out=out)
+        return result.reshape(len(rois), count, CELLS, CELLS)
+
+
+class SmoothBank(FilterBank):
+    """A far faster `FilterBank` for filters without detail finer than about four pixels.
+
+    Each filter is replaced by the nearest one of the same sum that is linear between every second tap
+    and factors into a few vertical filters, which all share, and horizontal ones. `filters` holds these.
+    """
+
+    def __init__(self, filters: ArrayLike) -> None:
+        super().__init__(filters)
+        margins = [(RADIUS - n // 2, RADIUS + 1 - n + n // 2) for n in self.filters.shape[1:]]
+        wanted = np.pad(self.filters, [(0, 0), *margins])
+        taps = np.arange(-_REACH, _REACH + 1)
+        tents = (2 - np.abs(np.arange(-RADIUS, RADIUS + 1)[:, None] - 2 * taps)).clip(min=0)
+        fitted = np.linalg.pinv(tents) @ wanted @ np.linalg.pinv(tents).T
+        down, signs = _vertical_filters(fitted)
+        across = down @ fitted  # (F, vertical filters, taps)
+        gains = down.sum(axis=1)
+        if (power := gains @ gains) > 1e-12:
+            lost = wanted.sum(axis=(1, 2)) / tents[:, 0].sum() ** 2 - across.sum(axis=2) @ gains
+            across += lost[:, None, None] * gains[:, None] / (len(taps) * power)
+        self.filters = tents @ down.T @ across @ tents.T
+        self._passes = _down_pass(down, signs), _across_pass(across)
+
+    def responses(self, rois: ArrayLike) -> np.ndarray:
         return self.responses_and_flatness(rois)[0]
 
     def responses_and_flatness(self, rois: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
-        """Return `responses`, and whether a cell and its neighbours' centres are all one grey, (N, 32, 32)."""
-        rois = as_rois(rois)
-        responses = np.empty((len(rois), len(self._across[0]) * _ACROSS_AT_ONCE, CELLS, CELLS), np.float32)
-        flat = np.empty((len(rois), CELLS, CELLS), bool)
-        scratch = aligned_zeros((_ROW + len(self._down[0]) * _DOWN_AT_ONCE, _ROW), np.float32)
-        _filter(rois, *self._down, *self._across, scratch[:_ROW], scratch[_ROW:], responses, flat)
+        """Return `responses`, and whether each cell and its eight neighbours are one grey, (N, 32, 32)."""
+        responses, flat = _filter(as_rois(rois), *self._passes)
         return responses[:, : len(self.filters)], flat
 
 
 @cache
-def line_bank(*shape: float) -> FilterBank:
-    """Return the bank of ``line_filters(*shape)``, factored to within 1%."""
-    return FilterBank(line_filters(*shape), tolerance=0.01)
+def line_bank(*shape: float) -> SmoothBank:
+    """Return the bank of ``line_filters(*shape)``."""
+    return SmoothBank(line_filters(*shape))
 
 
-def _vertical_basis(filters: np.ndarray, tolerance: float) -> tuple[np.ndarray, np.ndarray]:
-    """Return vertical filters in zero-padded groups, each even or odd, and each group's sign."""
+def _vertical_filters(filters: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return even, then odd orthonormal filters in zero-padded groups, and each group's sign."""
     columns = np.hstack(list(filters))
     parts = [np.linalg.svd((columns + sign * columns[::-1]) / 2, full_matrices=False) for sign in (1, -1)]
     ascending = np.sort(np.concatenate([part.S for part in parts]))
-    least = ascending[np.searchsorted(np.cumsum(ascending**2), (tolerance * np.linalg.norm(columns)) ** 2)]
-    kept = [part.U.T[least <= part.S] for part in parts]
-    groups = [np.pad(vectors, [(0, -len(vectors) % _DOWN_AT_ONCE), (0, 0)]) for vectors in kept]
-    return np.vstack(groups), np.repeat(np.float32([1, -1]), [len(g) // _DOWN_AT_ONCE for g in groups])
+    least = ascending[np.searchsorted(np.cumsum(ascending**2), (_TOLERANCE * np.linalg.norm(columns)) ** 2)]
+    even, odd = (_in_groups(part.U.T[least <= part.S]) for part in parts)
+    return np.concatenate([*even, *odd]), np.repeat([1, -1], [len(even), len(odd)])
+
+
+def _in_groups(filters: np.ndarray) -> np.ndarray:
+    spare = np.zeros((-len(filters) % _GROUP, *filters.shape[1:]))
+    return np.concatenate([filters, spare]).reshape(-1, _GROUP, *filters.shape[1:])
 
 
 def _folded(filters: np.ndarray, sign: ArrayLike) -> np.ndarray:
-    """Return the weights of ``x[tap] + sign * x[-tap]``, with the tap before the filter in the shape."""
-    weights = (filters[..., RADIUS:] + np.multiply(sign, filters[..., RADIUS::-1])) / 2
+    """Return the weights of ``x[tap] + sign * x[-tap]``: an even or odd part needs half the products."""
+    weights = (filters[..., _REACH:] + np.multiply(sign, filters[..., _REACH::-1])) / 2
     weights[..., 0] /= 2
-    return np.ascontiguousarray(weights.swapaxes(-1, -2), np.float32)
+    return weights
+
+
+def _make_pass(weights: np.ndarray, first: np.ndarray, second: np.ndarray, signs: np.ndarray) -> _Pass:
+    """Lay out the weights, (groups, _GROUP, terms), of terms ``source[first] + sign * source[second]``."""
+    tables = (np.broadcast_to(table, weights[:, 0].shape).copy() for table in (first, second, signs))
+    return np.ascontiguousarray(weights.swapaxes(1, 2), np.float32), *tables
+
+
+def _down_pass(filters: np.ndarray, signs: np.ndarray) -> _Pass:
+    taps = np.arange(_REACH + 1)
+    below, above = (_row.py_func(_REACH + side * taps) for side in (1, -1))
+    return _make_pass(_folded(_in_groups(filters), signs[:, None, None]), below, above, signs[:, None])
+
+
+def _across_pass(filters: np.ndarray) -> _Pass:
+    weights = np.stack([_folded(_in_groups(filters), sign) for sign in (1, -1)], axis=2)
+    odd, source, taps = np.nonzero(np.abs(weights).max(axis=(0, 1)) > 1e-9 * np.abs(weights).max())
+    right, left = (source * 2 * _STRIP + _column.py_func(_REACH + side * taps, _STRIP) for side in (1, -1))
+    return _make_pass(weights[:, :, odd, source, taps], right, left, 1 - 2 * odd)
 
 
 @kernel(inline="always")
-def _place(column: int) -> int:
-    return column % STEP * _PHASE + column // STEP
+def _row(sample: int) -> int:
+    return sample % 2 * _PLANE + sample // 2 * _SIDE
+
+
+@kernel(inline="always")
+def _column(sample: int, stride: int = 2 * _PLANE) -> int:
+    return sample % 2 * stride + sample // 2
 
 
 @kernel()
-def _pad(roi: np.ndarray, padded: np.ndarray) -> None:
-    last = ROI_SIZE - 1
-    for y in range(ROI_SIZE):
-        row, pixels = padded[y + _MARGIN], roi[y]
+def _halve(roi: np.ndarray, planes: np.ndarray) -> None:
+    """Fill `planes` with every second pixel, blurred by [1, 2, 1] each way and mirrored at the border."""
+    line = np.empty(ROI_SIZE + STEP, np.float32)
+    for y in range(_HALF):
+        above, centre, below = roi[abs(2 * y - 1)], roi[2 * y], roi[2 * y + 1]
+        for x in range(ROI_SIZE):
+            line[x + 1] = np.float32(above[x]) + np.float32(2) * np.float32(centre[x]) + np.float32(below[x])
+        line[0] = line[2]
+        row = planes[_row(y + _MARGIN) :]
         for cell in range(CELLS):
-            for phase in range(STEP):
-                row[_place(phase + _MARGIN) + cell] = pixels[STEP * cell + phase]
-        for step in range(1, _MARGIN + 1):
-            row[_place(_MARGIN - step)] = pixels[step]
-        for step in range(1, _MARGIN + 2):
-            row[_place(_MARGIN + last + step)] = pixels[last - step]
-    for step in range(1, _MARGIN + 1):
-        store(padded, (_MARGIN - step) * _ROW, load(padded, (_MARGIN + step) * _ROW, _ROW))
-    for step in range(1, _MARGIN + 2):
-        store(padded, (_MARGIN + last + step) * _ROW, load(padded, (_MARGIN + last - step) * _ROW, _ROW))
+            x = STEP * cell
+            row[_column(_MARGIN) + cell] = line[x] + np.float32(2) * line[x + 1] + line[x + 2]
+            row[_column(_MARGIN + 1) + cell] = line[x + 2] + np.float32(2) * line[x + 3] + line[x + 4]
+        for step in range(1, _REACH):
+            row[_column(_MARGIN - step)] = row[_column(_MARGIN + step)]
+        for step in range(_REACH):
+            row[_column(_MARGIN + _HALF + step)] = row[_column(_MARGIN + _HALF - 1 - step)]
+    for step in range(_REACH):
+        for target, source in (
+            (-min(step + 1, _MARGIN), min(step + 1, _MARGIN)),
+            (_HALF + step, _HALF - 1 - step),
+        ):
+            for start in range(0, 4 * _PLANE, 2 * _PLANE):
+                for x in range(start, start + _SIDE, 8):
+                    store(planes, _row(_MARGIN + target) + x, load(planes, _row(_MARGIN + source) + x, 8))
 
 
 @kernel()
-def _filter_down(padded: np.ndarray, y: int, weights: np.ndarray, signs: np.ndarray, out: np.ndarray) -> None:
+def _correlate(source: np.ndarray, terms: _Pass, pitch: int, out: np.ndarray, stride: int) -> None:
+    """Filter a strip in runs of 32 samples, `pitch` apart; the filters' results go `stride` apart."""
+    weights, first, second, signs = terms
     for group in range(len(weights)):
-        sign = splat(signs[group], _HALF_ROW)
-        for start in range(0, _ROW, _HALF_ROW):
-            a = b = c = d = splat(np.float32(0), _HALF_ROW)
-            for tap in range(_TAPS):
-                below = load(padded, (y + tap) * _ROW + start, _HALF_ROW)
-                pair = below + sign * load(padded, (y - tap) * _ROW + start, _HALF_ROW)
-                a = a + pair * splat(weights[group, tap, 0], _HALF_ROW)
-                b = b + pair * splat(weights[group, tap, 1], _HALF_ROW)
-                c = c + pair * splat(weights[group, tap, 2], _HALF_ROW)
-                d = d + pair * splat(weights[group, tap, 3], _HALF_ROW)
-            first = group * _DOWN_AT_ONCE * _ROW + start
-            store(out, first, a)
-            store(out, first + _ROW, b)
-            store(out, first + 2 * _ROW, c)
-            store(out, first + 3 * _ROW, d)
+        for chunk in range(_STRIP // (2 * pitch)):
+            a = b = c = d = e = f = splat(np.float32(0), _LANES)
+            for term in range(weights.shape[1]):
+                i, j = 2 * pitch * chunk + first[group, term], 2 * pitch * chunk + second[group, term]
+                one = join(load(source, i, CELLS), load(source, i + pitch, CELLS))
+                other = join(load(source, j, CELLS), load(source, j + pitch, CELLS))
+                pair = one + other if signs[group, term] > 0 else one - other
+                a = a + pair * splat(weights[group, term, 0], _LANES)
+                b = b + pair * splat(weights[group, term, 1], _LANES)
+                c = c + pair * splat(weights[group, term, 2], _LANES)
+                d = d + pair * splat(weights[group, term, 3], _LANES)
+                e = e + pair * splat(weights[group, term, 4], _LANES)
+                f = f + pair * splat(weights[group, term, 5], _LANES)
+            at = chunk * _LANES + group * _GROUP * stride
+            store(out, at, a)
+            store(out, at + stride, b)
+            store(out, at + 2 * stride, c)
+            store(out, at + 3 * stride, d)
+            store(out, at + 4 * stride, e)
+            store(out, at + 5 * stride, f)
 
 
 @kernel()
-def _filter_across(
-    rows: np.ndarray, weights: np.ndarray, sources: np.ndarray, signs: np.ndarray, out: np.ndarray, at: int
-) -> None:
-    for group in range(len(weights)):
-        a = b = c = d = e = f = splat(np.float32(0), CELLS)
-        for part in range(len(sources)):
-            start, sign = sources[part] * _ROW, splat(signs[part], CELLS)
-            for tap in range(_TAPS):
-                right = load(rows, start + _place(RADIUS + tap), CELLS)
-                pair = right + sign * load(rows, start + _place(RADIUS - tap), CELLS)
-                a = a + pair * splat(weights[group, part, tap, 0], CELLS)
-                b = b + pair * splat(weights[group, part, tap, 1], CELLS)
-                c = c + pair * splat(weights[group, part, tap, 2], CELLS)
-                d = d + pair * splat(weights[group, part, tap, 3], CELLS)
-                e = e + pair * splat(weights[group, part, tap, 4], CELLS)
-                f = f + pair * splat(weights[group, part, tap, 5], CELLS)
-        first = at + group * _ACROSS_AT_ONCE * CELLS**2
-        store(out, first, a)
-        store(out, first + CELLS**2, b)
-        store(out, first + 2 * CELLS**2, c)
-        store(out, first + 3 * CELLS**2, d)
-        store(out, first + 4 * CELLS**2, e)
-        store(out, first + 5 * CELLS**2, f)
-
-
-@kernel()
-def _variation(padded: np.ndarray, y: int, out: np.ndarray) -> None:
-    centre = load(padded, y * _ROW + _place(RADIUS), CELLS)
-    total = splat(np.float32(0), CELLS)
-    for down in range(-STEP // 2, STEP // 2):
-        for right in range(-STEP // 2, STEP // 2):
-            change = load(padded, (y + down) * _ROW + _place(RADIUS + right), CELLS) - centre
-            total = total + change * change
-    for down in range(-STEP, STEP + 1, STEP):
-        for right in range(-STEP, STEP + 1, STEP):
-            change = load(padded, (y + down) * _ROW + _place(RADIUS + right), CELLS) - centre
-            total = total + change * change
-    store(out, 0, total)
-
-
-@kernel()
-def _filter(
-    rois: np.ndarray,
-    down: np.ndarray,
-    down_signs: np.ndarray,
-    across: np.ndarray,
-    sources: np.ndarray,
-    across_signs: np.ndarray,
-    padded: np.ndarray,
-    rows: np.ndarray,
-    responses: np.ndarray,
-    flat: np.ndarray,
-) -> None:
+def _find_flat(planes: np.ndarray, flat: np.ndarray) -> None:
     variation = np.empty(CELLS, np.float32)
+    for row in range(CELLS):
+        centre = load(planes, row * _SIDE + _row(_REACH) + _column(_REACH), CELLS)
+        total = splat(np.float32(0), CELLS)
+        for y in range(_REACH - 2, _REACH + 3, 2):
+            for x in range(_REACH - 2, _REACH + 3, 2):
+                change = load(planes, row * _SIDE + _row(y) + _column(x), CELLS) - centre
+                total = total + change * change
+        store(variation, 0, total)
+        for cell in range(CELLS):
+            flat[row, cell] = variation[cell] == 0
+
+
+@kernel()
+def _filter(rois: np.ndarray, down: _Pass, across: _Pass) -> tuple[np.ndarray, np.ndarray]:
+    shape = len(rois), len(across[0]) * _GROUP, CELLS, CELLS
+    responses = aligned_empty(shape[0] * shape[1] * CELLS**2, np.float32).reshape(shape)
+    flat = np.empty((len(rois), CELLS, CELLS), np.bool_)
+    planes = aligned_empty(4 * _PLANE, np.float32)
+    planes[:] = 0
+    columns = aligned_empty(len(down[0]) * _GROUP * 2 * _STRIP, np.float32)
     for image in range(len(rois)):
-        _pad(rois[image], padded)
-        out = responses[image]
-        for row in range(CELLS):
-            y = RADIUS + STEP * row
-            _filter_down(padded, y, down, down_signs, rows)
-            _filter_across(rows, across, sources, across_signs, out, row * CELLS)
-            _variation(padded, y, variation)
-            for cell in range(CELLS):
-                flat[image, row, cell] = variation[cell] == 0
+        _halve(rois[image], planes)
+        _find_flat(planes, flat[image])
+        for phase in range(2):
+            _correlate(planes[phase * 2 * _PLANE :], down, CELLS, columns[phase * _STRIP :], 2 * _STRIP)
+        _correlate(columns, across, _SIDE, responses[image].ravel(), CELLS**2)
+    return responses, flat
 
 
 @kernel()

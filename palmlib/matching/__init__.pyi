@@ -1,6 +1,10 @@
 from .base import Index as Index
 from .base import Matcher as Matcher
+from .codes import BOCV as BOCV
+from .codes import RLOC as RLOC
 from .codes import CompCode as CompCode
+from .codes import OrdinalCode as OrdinalCode
+from .codes import PalmCode as PalmCode
 from .registry import DEFAULT_MATCHER as DEFAULT_MATCHER
 from .registry import MATCHERS as MATCHERS
 from .registry import make_matcher as make_matcher

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..compiled import kernel
-from ..lanes import aligned_zeros, load, popcount, splat, store
+from ..lanes import aligned_empty, load, popcount, splat, store
 
 SIDE = 32
 BLOCK = 64
@@ -19,9 +19,10 @@ LEAST_OVERLAP = 0.25
 """Two codes that share a smaller part of their cells are at distance 1."""
 
 AMPLE_OVERLAP = 0.75
-"""Below this part a distance is drawn towards chance, so that few cells cannot match by luck."""
+"""Below this part a distance is drawn towards chance, 0.5, so that few cells cannot match by luck."""
 
 _ALL = 0xFFFFFFFF
+_ALL_ROWS = np.arange(SIDE)
 _FAINTEST_LINE = 1.0  # rounding to whole grey levels alone gives responses of about 0.3
 
 
@@ -58,14 +59,16 @@ class Packed(NamedTuple):
     rows: np.ndarray  # the rows kept
 
 
-def pack(codes: np.ndarray, rows: np.ndarray) -> Packed:
+def pack(codes: np.ndarray, rows: np.ndarray = _ALL_ROWS) -> Packed:
     """Lay out the given rows of codes, shape (N, 1 + planes, 32), as a gallery."""
-    words = aligned_zeros((-(-len(codes) // BLOCK), len(rows), codes.shape[1], BLOCK), np.uint32)
-    return Packed(words, *_interleave(codes, rows, words), rows)
+    return Packed(*_interleave(np.ascontiguousarray(codes), rows), rows)
 
 
 @kernel()
-def _interleave(codes: np.ndarray, rows: np.ndarray, words: np.ndarray) -> tuple[np.ndarray, int]:
+def _interleave(codes: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, int]:
+    shape = (len(codes) + BLOCK - 1) // BLOCK, len(rows), codes.shape[1], BLOCK
+    words = aligned_empty(shape[0] * shape[1] * shape[2] * BLOCK, np.uint32).reshape(shape)
+    words[-1:] = 0
     order = np.empty(len(codes), np.intp)
     unmasked, last = 0, len(codes)
     for code in range(len(codes)):
@@ -81,7 +84,7 @@ def _interleave(codes: np.ndarray, rows: np.ndarray, words: np.ndarray) -> tuple
         for kept, row in enumerate(rows):
             for plane in range(codes.shape[1]):
                 words[place // BLOCK, kept, plane, place % BLOCK] = codes[code, plane, row]
-    return order, unmasked
+    return words, order, unmasked
 
 
 @cache
@@ -91,23 +94,21 @@ def shifts_within(reach: int) -> np.ndarray:
     return np.array(sorted(((y, x) for y in steps for x in steps), key=lambda shift: np.hypot(*shift)))
 
 
-def compare(
-    probes: np.ndarray, gallery: Packed, shifts: np.ndarray, chance: float, *, covering: bool = False
-) -> np.ndarray:
+def compare(probes: np.ndarray, gallery: Packed, shifts: np.ndarray, *, covering: bool = False) -> np.ndarray:
     """Return the least share of differing bits over `shifts` of each probe, shape (probes, gallery).
 
     With `covering`, the probe has one set bit a cell, and it differs where the gallery lacks that bit.
     """
     # Passed as a tuple's length and as None or not, these two are constants to the compiler.
     planes = (0,) * (probes.shape[1] - 1)
-    return _compare(probes, *gallery, shifts, np.float32(chance), planes, covering or None)
+    return _compare(np.ascontiguousarray(probes), *gallery, shifts, planes, covering or None)
 
 
 @kernel(inline="always")
-def _distance(differing: int, cells: int, bits: int, total: int, chance: float) -> float:
+def _distance(differing: int, cells: int, bits: int, total: int) -> float:
     share = np.float32(differing) / np.float32(cells * bits)
     trust = np.sqrt(min(np.float32(cells) / np.float32(AMPLE_OVERLAP * total), np.float32(1)))
-    drawn = share * trust + chance * (np.float32(1) - trust)
+    drawn = share * trust + np.float32(0.5) * (np.float32(1) - trust)
     return drawn if cells >= LEAST_OVERLAP * total else np.float32(1)
 
 
@@ -134,7 +135,6 @@ def _compare(
     unmasked: int,
     rows: np.ndarray,
     shifts: np.ndarray,
-    chance: float,
     planes: tuple[int, ...],
     covering: bool | None,
 ) -> np.ndarray:
@@ -173,12 +173,12 @@ def _compare(
                 store(counts, BLOCK, cells)
                 if masked:
                     for lane in range(BLOCK):
-                        distance = _distance(counts[0, lane], counts[1, lane], bits, total, chance)
+                        distance = _distance(counts[0, lane], counts[1, lane], bits, total)
                         best[lane] = min(best[lane], distance)
                 else:
                     overlap = own_cells[probe, shift]
                     for lane in range(BLOCK):
-                        best[lane] = min(best[lane], _distance(counts[0, lane], overlap, bits, total, chance))
+                        best[lane] = min(best[lane], _distance(counts[0, lane], overlap, bits, total))
             for lane in range(filled):
                 result[probe, order[block * BLOCK + lane]] = best[lane]
     return result

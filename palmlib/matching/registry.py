@@ -5,14 +5,18 @@ from typing import Any
 
 from ..errors import InputError
 from .base import Matcher
-from .codes import CompCode
+from .codes import BOCV, RLOC, CompCode, OrdinalCode, PalmCode
 from .subspace import PCA, RowPCA, TwoDirectionalPCA
 
 MATCHERS: dict[str, type[Matcher]] = {
     "pca": PCA,
     "2dpca-rows": RowPCA,
     "2dpca": TwoDirectionalPCA,
+    "palmcode": PalmCode,
     "compcode": CompCode,
+    "ordinal": OrdinalCode,
+    "rloc": RLOC,
+    "bocv": BOCV,
 }
 """Each matcher's class under its lower-case name. Add your own to use it wherever a name is taken."""
 

@@ -2,8 +2,8 @@
 
 import zlib
 from abc import abstractmethod
-from functools import cached_property
-from typing import ClassVar
+from functools import cached_property, partial
+from numbers import Real
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,15 +13,20 @@ from ..images import as_rois
 from ..orientation import FilterBank, line_bank
 from ..parallel import blocks, parallel_map
 from . import bitplanes
-from .base import Matcher
+from .base import Index, Matcher, smallest
 from .bitplanes import SIDE
 
 MAX_REACH = 8
 
-_ALL_ROWS = np.arange(SIDE)
-_CACHED_ROIS = 16  # ROIs whose responses fit a core's cache
+_CACHED_ROIS = 32  # ROIs whose responses fit a core's cache
 _ROIS_A_TASK = 1024
 _TILE = 512, 4096  # probes and gallery templates a task
+_PROBES_A_SEARCH = 32
+
+# Neighbouring rows are much alike, so a quarter of them ranks a gallery nearly as well as all.
+_COARSE_ROWS = np.arange(2, SIDE, 4)
+_LEAST_SHORTLIST = 512
+_SHORTLIST_SHARE = 0.02
 
 
 class TextureCode(Matcher):
@@ -36,9 +41,6 @@ class TextureCode(Matcher):
     reach
         The largest shift tried each way, in cells of 4 pixels. The default 2 gives 25 shifts.
     """
-
-    chance: ClassVar[float] = 0.5
-    """The distance of unrelated codes at one shift."""
 
     def __init__(self, reach: int = 2) -> None:
         if not (isinstance(reach, int | np.integer) and 0 <= reach <= MAX_REACH):
@@ -69,10 +71,13 @@ class TextureCode(Matcher):
             result[tile] = part
         return result
 
+    def index(self, gallery: np.ndarray) -> Index:
+        return CoarseToFineIndex(self, gallery)
+
     def planes(self, template: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return one template's bits, shape (planes, 32, 32), and which cells are valid, shape (32, 32)."""
         words = self._codes(np.asarray(template)[None])[0]
-        bits = (words[..., None] >> _ALL_ROWS & 1).astype(bool)
+        bits = (words[..., None] >> np.arange(SIDE) & 1).astype(bool)
         return bits[1:], bits[0]
 
     def picture(self, template: np.ndarray, shift: tuple[int, int] = (0, 0)) -> np.ndarray:
@@ -99,7 +104,9 @@ class TextureCode(Matcher):
     def _format(self) -> tuple[int, int]:
         """The tag and the number of planes. The tag comes from names, as filters' last digits may vary."""
         settings = sorted(
-            (k, float(v)) for k, v in vars(self).items() if np.isreal(v) and k not in ("reach", "_bank")
+            (name, float(value))
+            for name, value in vars(self).items()
+            if isinstance(value, Real) and name != "reach"
         )
         bits = self.bits(np.zeros((1, len(self._bank.filters), SIDE, SIDE), np.float32))
         if bits.ndim != 4 or bits.shape[2:] != (SIDE, SIDE) or bits.dtype != bool:
@@ -114,8 +121,8 @@ class TextureCode(Matcher):
             templates[block, 1 : 1 + SIDE] = bitplanes.textured_cells(responses, flat)
             if self._bank is not line_bank():
                 responses = self._bank.responses(rois[block])
-            bits = self.bits(responses).reshape(len(responses), -1)
-            templates[block, 1 + SIDE :] = np.packbits(bits, axis=1, bitorder="little").view("<u4")
+            words = np.packbits(self.bits(responses), bitorder="little").view("<u4")
+            templates[block, 1 + SIDE :] = words.reshape(len(responses), -1)
         return templates
 
     def _codes(self, templates: np.ndarray) -> np.ndarray:
@@ -134,4 +141,37 @@ class TextureCode(Matcher):
         return self._compare_at(bitplanes.shifts_within(self.reach), *pair)
 
     def _compare_at(self, shifts: np.ndarray, probes: np.ndarray, gallery: np.ndarray) -> np.ndarray:
-        return bitplanes.compare(probes, bitplanes.pack(gallery, _ALL_ROWS), shifts, self.chance)
+        return bitplanes.compare(probes, bitplanes.pack(gallery), shifts)
+
+
+class CoarseToFineIndex(Index):
+    """Ranks a gallery of codes on every fourth row, then compares the nearest 2% (512 or more) in full."""
+
+    matcher: TextureCode
+
+    def __init__(self, matcher: TextureCode, gallery: np.ndarray) -> None:
+        super().__init__(matcher, gallery)
+        self._codes = matcher._codes(gallery)
+        self._coarse = bitplanes.pack(self._codes, _COARSE_ROWS)
+
+    def _nearest(self, probes: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
+        length = max(_LEAST_SHORTLIST, int(_SHORTLIST_SHARE * len(self.gallery)), 8 * k)
+        if len(self.gallery) < 8 * length:  # the two stages would save nothing
+            return super()._nearest(probes, k)
+        codes = self.matcher._codes(probes)
+        tasks = [codes[block] for block in blocks(len(codes), _PROBES_A_SEARCH)]
+        rows, distances = zip(*parallel_map(partial(self._search, length, k), tasks), strict=True)
+        return np.concatenate(rows), np.concatenate(distances)
+
+    def _search(self, length: int, k: int, probes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        shifts = bitplanes.shifts_within(self.matcher.reach)
+        rough = bitplanes.compare(probes, self._coarse, shifts)
+        # Not argpartition: its choice among ties is arbitrary, and it is several times slower.
+        limits = np.partition(rough, length, axis=1)[:, length]
+        rows, distances = np.empty((len(probes), k), np.intp), np.empty((len(probes), k), np.float32)
+        for number, limit in enumerate(limits):
+            shortlist = np.flatnonzero(rough[number] <= limit)
+            exact = self.matcher._compare((probes[number, None], self._codes[shortlist]))
+            places, distances[number] = smallest(exact, k)
+            rows[number] = shortlist[places]
+        return rows, distances
