@@ -16,6 +16,8 @@ from palmlib.compiled import kernel
 RESOLUTION = 3
 """Canvas pixels to the millimetre."""
 
+_INVISIBLE = 2e-4
+
 
 @dataclass(frozen=True)
 class Canvas:
@@ -44,27 +46,29 @@ class Canvas:
         picture = np.zeros(self.shape, np.float32)
         for strokes in groups:
             scaled = (strokes - (self.left, self.top, 0, 0)) * (RESOLUTION, RESOLUTION, RESOLUTION, 1)
-            _draw(picture, np.ascontiguousarray(scaled))
+            _draw(picture, np.ascontiguousarray(scaled, np.float32))
         return picture
 
     def fill(self, outline: np.ndarray) -> np.ndarray:
-        """Return a uint8 mask of the inside of an outline."""
-        corners = np.rint(self.pixels(outline) * 16).astype(np.int32)
-        return cv2.fillPoly(np.zeros(self.shape, np.uint8), [corners], 1, shift=4)
+        """Return the share of each pixel that lies inside an outline, as float32."""
+        fine = 4
+        corners = np.rint((self.pixels(outline) + 0.5) * fine - 0.5).astype(np.int32)
+        mask = cv2.fillPoly(np.zeros(np.multiply(self.shape, fine), np.uint8), [corners], 255)
+        return cv2.resize(mask, self.shape[::-1], interpolation=cv2.INTER_AREA) / np.float32(255)
 
     def noise(self, rng: np.random.Generator, grain: float) -> np.ndarray:
         """Return smooth noise of about unit variance whose blobs are `grain` millimetres across."""
-        step = grain * RESOLUTION
-        rows, columns = (int(n / step) + 2 for n in WHOLE_HAND.shape)
-        knots = rng.random((rows, columns), np.float32)
+        step = max(round(grain * RESOLUTION), 1)
+        knots = rng.random([n // step + 6 for n in WHOLE_HAND.shape], np.float32)
         x, y = WHOLE_HAND.pixels(np.array([self.left, self.top]))
-        to_knots = np.array([[1, 0, x], [0, 1, y]]) / step
-        flags = cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP
-        field = cv2.warpAffine(knots, to_knots, self.shape[::-1], flags=flags, borderMode=cv2.BORDER_REFLECT)
+        rows, columns = self.shape
+        near = knots[y // step : (y + rows) // step + 5, x // step : (x + columns) // step + 5]
+        field = cv2.resize(near, None, fx=step, fy=step, interpolation=cv2.INTER_CUBIC)
+        field = field[2 * step + y % step :, 2 * step + x % step :][:rows, :columns]
         return (field - 0.5) * 4
 
 
-WHOLE_HAND = Canvas(-96, -102, 144, 78)
+WHOLE_HAND = Canvas(-96, -108, 144, 78)
 
 
 def blur(picture: np.ndarray, sigma: float) -> np.ndarray:
@@ -103,19 +107,24 @@ def _spline_weights(knots: int, points: int) -> np.ndarray:
 @kernel()
 def _draw(picture: np.ndarray, strokes: np.ndarray) -> None:
     rows, columns = picture.shape
+    zero, one = np.float32(0), np.float32(1)
     for s in range(strokes.shape[0]):
         for p in range(strokes.shape[1] - 1):
-            a, b = strokes[s, p], strokes[s, p + 1]
-            dx, dy = b[0] - a[0], b[1] - a[1]
-            per_length = 1 / (dx * dx + dy * dy + 1e-9)
+            x0, y0, width0, strength0 = strokes[s, p, 0], strokes[s, p, 1], strokes[s, p, 2], strokes[s, p, 3]
+            x1, y1, rise = strokes[s, p + 1, 0], strokes[s, p + 1, 1], strokes[s, p + 1, 3] - strength0
             # The bell (1 - r²)³ falls to half at 0.454 of its reach.
-            reach = (a[2] + b[2]) / 2 / 0.454
-            per_reach = 1 / (reach * reach)
-            left, right = int(min(a[0], b[0]) - reach), int(max(a[0], b[0]) + reach) + 1
-            top, bottom = int(min(a[1], b[1]) - reach), int(max(a[1], b[1]) + reach) + 1
-            for y in range(max(top, 0), min(bottom, rows)):
-                for x in range(max(left, 0), min(right, columns)):
-                    t = min(max(((x - a[0]) * dx + (y - a[1]) * dy) * per_length, 0.0), 1.0)
-                    u, v = x - a[0] - t * dx, y - a[1] - t * dy
-                    bell = max(1 - (u * u + v * v) * per_reach, 0.0)
-                    picture[y, x] = max(picture[y, x], (a[3] + t * (b[3] - a[3])) * bell * bell * bell)
+            reach = (width0 + strokes[s, p + 1, 2]) / np.float32(2 * 0.454)
+            left, right = max(int(min(x0, x1) - reach), 0), min(int(max(x0, x1) + reach) + 1, columns)
+            top, bottom = max(int(min(y0, y1) - reach), 0), min(int(max(y0, y1) + reach) + 1, rows)
+            if left >= right or max(strength0, strength0 + rise) < _INVISIBLE:
+                continue
+            dx, dy = x1 - x0, y1 - y0
+            per_length, per_reach = one / (dx * dx + dy * dy + np.float32(1e-9)), one / (reach * reach)
+            for y in range(top, bottom):
+                row, down = picture[y, left:right], np.float32(y) - y0
+                for i in range(len(row)):
+                    along = np.float32(np.int32(left + i)) - x0
+                    t = min(max((along * dx + down * dy) * per_length, zero), one)
+                    u, v = along - t * dx, down - t * dy
+                    bell = max(one - (u * u + v * v) * per_reach, zero)
+                    row[i] = max(row[i], (strength0 + t * rise) * bell * bell * bell)

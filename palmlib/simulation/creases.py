@@ -7,8 +7,8 @@ from palmlib.simulation.canvas import heading, spline, stroke
 
 _PRINCIPAL_LINES = np.array(
     [
-        [[33, 45], [30, 25], [25, 6], [18, -10], [9, -22]],  # heart: distal transverse crease
-        [[27, -46], [31, -27], [38, -7], [47, 11], [56, 26]],  # head: proximal transverse crease
+        [[33, 45], [31, 25], [27, 6], [20, -10], [11, -23]],  # heart: distal transverse crease
+        [[27, -46], [32, -27], [39, -7], [48, 11], [57, 26]],  # head: proximal transverse crease
         [[29, -46], [38, -28], [53, -13], [75, -5], [100, -4]],  # life: thenar crease
         [[100, 2], [80, 3], [60, 2], [42, 0], [22, -3]],  # fate: longitudinal crease, often faint
     ]
@@ -37,8 +37,8 @@ def _principal_lines(rng: np.random.Generator) -> np.ndarray:
     along = np.linspace(0, 1, _LINE_POINTS)
     fade = np.clip((rng.uniform(0.8, 1.1, (count, 1)) - along) / 0.35, 0, 1) ** 0.7
     depth = rng.uniform((0.85, 0.7, 0.7, 0), (1.3, 1.2, 1.2, 0.65))[:, None] * fade
-    width = rng.uniform(0.42, 0.62, (count, 1)) * (0.6 + 0.4 * fade)
-    uneven = np.exp(0.2 * _wander(rng, 2 * count, 24, _LINE_POINTS))
+    width = rng.uniform(0.38, 0.56, (count, 1)) * (0.6 + 0.4 * fade)
+    uneven = np.exp(0.25 * _wander(rng, 2 * count, 24, _LINE_POINTS))
     return stroke(path, width * uneven[:count], depth * uneven[count:])
 
 
@@ -67,7 +67,7 @@ def _wrinkles(rng: np.random.Generator) -> list[np.ndarray]:
     wear = rng.uniform(0.65, 1.3)
     families = rng.normal((0.1, 1.1, 2.2), 0.25)
     groups = []
-    for count, length, width, depth in [(70, 22, 0.4, 0.3), (420, 11, 0.3, 0.18), (2000, 6, 0.24, 0.11)]:
+    for count, length, width, depth in [(80, 24, 0.33, 0.36), (480, 11, 0.25, 0.24), (2000, 6, 0.22, 0.16)]:
         centre = rng.uniform((-5, -62), (112, 44), (count, 2))
         x, y = (centre - _THUMB_BASE).T
         # The ball of the thumb folds in rings and spokes; the rest of the palm in three directions.
@@ -107,7 +107,7 @@ def _joint_creases(hand: Hand, rng: np.random.Generator) -> np.ndarray:
     knots = [digit.at(place + 0.012 * across**2, 1.05 * across) for digit, place, _ in joints]
     knots += [np.column_stack([x - 2.5 * across**2, 2 + 31 * across]) for x in (105, 111, 118)]
     knots += [np.linspace((42, -47), end, 5) for end in ((50, -28), (58, -34), (64, -42))]
-    depth = np.array([depth for *_, depth in joints] + [0.9, 0.6, 0.3, 0.5, 0.5, 0.5])[:, None]
+    depth = np.array([depth for *_, depth in joints] + [0.7, 0.4, 0.2, 0.5, 0.5, 0.5])[:, None]
     path = spline(np.array(knots) + 0.35 * bounded_normal(rng, (len(knots), 5, 2)), 13)
     taper = np.sqrt(1.05 - np.linspace(-1, 1, 13) ** 2)
-    return stroke(path, 0.48, depth * taper * rng.uniform(0.7, 1.2, path.shape[:2]))
+    return stroke(path, 0.5, 1.25 * depth * taper * rng.uniform(0.7, 1.2, path.shape[:2]))

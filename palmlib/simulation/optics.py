@@ -76,10 +76,10 @@ class Band:
 
     def vein_shadow(self, diameter: np.ndarray, depth: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the half-width of a vein's shadow on the surface, and the share of light that it takes."""
-        half_width = np.hypot(diameter / 2, 0.5 * depth)
+        half_width = np.hypot(diameter / 2, 0.6 * depth)
         absorbed = 1 - np.exp(-2 * self.blood(_VENOUS_SATURATION) * diameter)
         reaching = np.exp(-2 * depth / self.penetration)
-        return half_width, 0.6 * absorbed * reaching * diameter / 2 / half_width
+        return half_width, 0.5 * absorbed * reaching * diameter / 2 / half_width
 
     def _dermis(self, blood: Any) -> Any:
         return self.baseline + blood * self.blood(_CAPILLARY_SATURATION)

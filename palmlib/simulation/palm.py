@@ -15,14 +15,14 @@ from palmlib.simulation.anatomy import Hand, bounded_normal
 from palmlib.simulation.canvas import WHOLE_HAND, Canvas
 from palmlib.simulation.optics import Band
 from palmlib.simulation.pose import FRAME_SHAPE, Pose
-from palmlib.simulation.sensor import Sensor
+from palmlib.simulation.sensor import Sensor, require_range
 from palmlib.simulation.skin import SURFACE_REFLECTANCE, Skin
 
 _SENSOR = Sensor()
-_TYPICAL_GREY = 0.55
+_VISIBLE_LEVEL, _INFRARED_LEVEL = 0.51, 0.63
 _BACKDROP = 0.015
 """Reflectance of the box behind the hand."""
-_LOCALISATION_ERROR = 0.006
+_LOCALISATION_ERROR = 0.009
 """Standard deviation of an extractor's key points, as a share of the distance between them."""
 _ROI_MARGIN = 9
 """Millimetres of skin drawn round the ROI, for stretch and blur to reach into."""
@@ -49,6 +49,10 @@ class Palm:
     def __init__(self, index: int, seed: int = 0) -> None:
         self.index, self.seed = _whole("index", index, 0), _whole("seed", seed, 0)
         self._random = partial(_generator, self.seed, self.index)
+        self._hand = Hand(self._random("hand"))
+        size, slimness = bounded_normal(self._random("build"), 2) * (0.035, 0.015)
+        self._build = np.array([1 + size + slimness, (1 + size - slimness) * (-1) ** self.index])
+        self._renderer = cache(partial(_Renderer, self._hand, self._random))
 
     def __repr__(self) -> str:
         return f"Palm({self.index}, seed={self.seed})"
@@ -61,23 +65,10 @@ class Palm:
         return Shot(self, _whole("session", session, 1), _whole("sample", sample, 1))
 
     @cached_property
-    def _hand(self) -> Hand:
-        return Hand(self._random("hand"))
-
-    @cached_property
-    def _build(self) -> np.ndarray:
-        size, slimness = bounded_normal(self._random("build"), 2) * (0.035, 0.015)
-        return np.array([1 + size + slimness, (1 + size - slimness) * (-1) ** self.index])
-
-    @cached_property
-    def _whole_hand(self) -> "_Renderer":
-        return _Renderer(Skin(self._hand, WHOLE_HAND, self._random))
-
-    @cached_property
-    def _centre(self) -> "_Renderer":
+    def _centre(self) -> Canvas:
         corners = roi_corners(roi_transform(self._hand.key_points))
         bounds = np.concatenate([corners.min(axis=0) - _ROI_MARGIN, corners.max(axis=0) + _ROI_MARGIN])
-        return _Renderer(Skin(self._hand, Canvas(*bounds.round().astype(int).tolist()), self._random))
+        return Canvas(*bounds.round().astype(int).tolist())
 
 
 class Shot:
@@ -111,9 +102,8 @@ class Shot:
         for led, level in leds.items():
             if led not in WAVELENGTHS:
                 raise InputError(f"there is no LED {led!r}; choose from {', '.join(WAVELENGTHS)}")
-            if not 0 <= level <= 1:
-                raise InputError(f"the drive level of {led} must be from 0 to 1, not {level!r}")
-        return self.palm._whole_hand.render(self, leds, _mesh(FRAME_SHAPE))
+            require_range(f"the drive level of {led}", level, 0, 1)
+        return self.palm._renderer(WHOLE_HAND).render(self, leds, _mesh(FRAME_SHAPE))
 
     def frame(self, light: str) -> np.ndarray:
         """Return the whole hand under one of `LIGHTS`, fingers to the left: uint8, of `FRAME_SHAPE`."""
@@ -127,7 +117,8 @@ class Shot:
         points = self.key_points
         transform = roi_transform(points + self._misplacement * np.hypot(*(points[1] - points[0])))
         mesh = _mesh((ROI_SIZE, ROI_SIZE)) @ transform[:, :2].T + transform[:, 2]
-        return self._photograph(self.palm._centre.render(self, _drive_levels(light), mesh), light)
+        renderer = self.palm._renderer(self.palm._centre)
+        return self._photograph(renderer.render(self, _drive_levels(light), mesh), light)
 
     def _photograph(self, radiance: np.ndarray, light: str) -> np.ndarray:
         rng = self.palm._random(light, self.session, self.sample)
@@ -137,8 +128,8 @@ class Shot:
 class _Renderer:
     """Poses and lights a piece of skin, keeping the last two sessions' layers."""
 
-    def __init__(self, skin: Skin) -> None:
-        self._skin = skin
+    def __init__(self, hand: Hand, random: Callable[..., np.random.Generator], canvas: Canvas) -> None:
+        self._skin = skin = Skin(hand, canvas, random)
         condition = lru_cache(2)(skin.condition)
         self._appearance: Callable[[str, int], np.ndarray] = lru_cache(2 * len(WAVELENGTHS))(
             lambda led, session: skin.appearance(Band.of(led), condition(session))
@@ -184,7 +175,7 @@ def _drive_levels(light: str) -> dict[str, float]:
 def _exposure(light: str) -> float:
     """Return the exposure that makes a typical palm mid-grey. Like a rig's, it is the same for everyone."""
     returned = (Band.of(led).reflectance() + SURFACE_REFLECTANCE + _BACKDROP for led in leds_of(light))
-    return _TYPICAL_GREY / float(sum(returned))
+    return (_INFRARED_LEVEL if light == "nir" else _VISIBLE_LEVEL) / float(sum(returned))
 
 
 def _generator(seed: int, index: int, purpose: str, *numbers: int) -> np.random.Generator:

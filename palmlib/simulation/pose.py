@@ -9,22 +9,22 @@ FRAME_SHAPE = (416, 512)
 
 _PIXELS_PER_MM = 2.25
 _FRAME_CENTRE = (np.array(FRAME_SHAPE[::-1]) - 1) / 2
-_HAND_CENTRE = np.array([17.0, -12.0])
+_HAND_CENTRE = np.array([12.0, -18.5])
 
-# Plane waves of stretch, in radians a millimetre: about 70 mm long, in four directions.
-_WAVES = 0.09 * np.array([[1, 0, 0.7, 0.7], [0, 1, 0.7, -0.7]])
+# Plane waves of stretch, in radians a millimetre: 40 to 70 mm long, in four directions.
+_WAVES = np.array([[0.09, 0, 0.11, 0.11], [0, 0.09, 0.11, -0.11]])
 
 # How many numbers each part of a pose has, and their spread between sessions and within one.
 _VARIATION = {
     "shift": (2, 1.6, 1.0),  # mm
     "turn": (1, 0.03, 0.018),  # radians
     "zoom": (1, 0.012, 0.006),
-    "strain": (2, 0.007, 0.003),
+    "strain": (2, 0.005, 0.003),
     "fan": (1, 0.025, 0.015),  # spread of the fingers
-    "stretch": (16, 0.11, 0.045),  # mm, for each wave
-    "lean": (2, 0.07, 0.03),  # radians between the palm's normal and the light
-    "gradient": (2, 0.0005, 0.0002),  # share of the light a millimetre
-    "gain": (1, 0.025, 0.008),
+    "stretch": (16, 0.055, 0.07),  # mm, for each wave
+    "lean": (2, 0.05, 0.03),  # radians between the palm's normal and the light
+    "gradient": (2, 0.0003, 0.00015),  # share of the light a millimetre
+    "gain": (1, 0.007, 0.004),
 }
 _COUNTS, _BETWEEN, _WITHIN = zip(*_VARIATION.values(), strict=True)
 _SPREADS = np.repeat([_BETWEEN, _WITHIN], _COUNTS, axis=1)
@@ -67,8 +67,10 @@ class Pose:
 
     def illumination(self, pixels: np.ndarray) -> np.ndarray:
         """Return the ring light's strength at frame pixels (N, 2): about 1 on the palm, less further out."""
-        offset = (pixels - _FRAME_CENTRE) / _PIXELS_PER_MM - (20, 0)
-        falloff = (1 + (offset**2).sum(axis=1) / 200**2) ** -2
+        offset = (pixels - _FRAME_CENTRE) / _PIXELS_PER_MM - (23, 0)
+        squared = offset[:, 0] ** 2 + offset[:, 1] ** 2
+        # The beams overlap in a broad hot spot, and the lens darkens the corners.
+        falloff = (0.92 + 0.09 * np.exp(-squared / 32**2)) / (1 + squared / 300**2) ** 2
         return falloff * (1 + self._parts["gain"] + offset @ self._parts["gradient"])
 
     def _stretch(self, points: np.ndarray) -> np.ndarray:

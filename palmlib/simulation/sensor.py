@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from numbers import Real
 
 import cv2
 import numpy as np
@@ -26,16 +27,16 @@ class Sensor:
     """
 
     bit_depth: int = 8
-    blur: float = 0.5
+    blur: float = 0.42
     full_well: float = 40_000
     read_noise: float = 40
 
     def __post_init__(self) -> None:
         if self.bit_depth not in range(8, 17):
             raise InputError(f"bit_depth must be a whole number from 8 to 16, not {self.bit_depth!r}")
-        for name, least, most in [("blur", 0, 100), ("full_well", 1, 1e12), ("read_noise", 0, 1e12)]:
-            if not least <= getattr(self, name) <= most:
-                raise InputError(f"{name} must be from {least} to {most:g}, not {getattr(self, name)!r}")
+        require_range("blur", self.blur, 0, 100)
+        require_range("full_well", self.full_well, 1, 1e12)
+        require_range("read_noise", self.read_noise, 0, 1e12)
 
     def expose(self, radiance: np.ndarray, *, exposure: float = 1.0, rng: np.random.Generator) -> np.ndarray:
         """Photograph a scene.
@@ -57,8 +58,7 @@ class Sensor:
         light = np.asarray(radiance, np.float32)
         if light.ndim != 2 or not light.size or not 0 <= light.min() <= light.max() < math.inf:
             raise InputError("radiance must be a 2-D array of finite values, none negative")
-        if not 0 <= exposure < math.inf:
-            raise InputError(f"exposure must be finite and not negative, not {exposure!r}")
+        require_range("exposure", exposure, 0, 1e12)
         if self.blur:
             light = cv2.GaussianBlur(light, (0, 0), self.blur)
         signal = light * np.float32(exposure)
@@ -67,3 +67,9 @@ class Sensor:
         signal += np.sqrt(variance) * rng.standard_normal(signal.shape, np.float32)
         counts = np.rint(signal.clip(0, 1) * (2**self.bit_depth - 1))
         return counts.astype(np.uint8 if self.bit_depth == 8 else np.uint16)
+
+
+def require_range(name: str, value: object, least: float, most: float) -> None:
+    """Raise `InputError` unless a setting is a number from `least` to `most`."""
+    if not isinstance(value, Real) or not least <= float(value) <= most:
+        raise InputError(f"{name} must be a number from {least:g} to {most:g}, not {value!r}")

@@ -7,8 +7,9 @@ import numpy as np
 from palmlib.simulation.anatomy import Hand, bounded_normal
 from palmlib.simulation.canvas import spline
 
-_SPACING = 10.5
-_POINTS = 9
+# Distance between junctions, diameter of the twigs, and depth, in millimetres.
+_LAYERS = [(15.0, 1.8, 3.0), (10.5, 0.62, 1.9), (7.0, 0.17, 1.05)]
+_POINTS = 7
 
 
 @dataclass(frozen=True)
@@ -20,30 +21,41 @@ class Veins:
     depth: np.ndarray
 
 
-def grow_veins(hand: Hand, rng: np.random.Generator) -> Veins:
+def grow_veins(hand: Hand, rng: np.random.Generator) -> list[Veins]:
+    """Return three networks: broad deep vessels, the veins under the skin, and fine venules in it."""
+    padding = rng.uniform(0.85, 1.2)
+    return [
+        _network(_junctions(hand, gap, rng), gap, twig, depth * padding, rng) for gap, twig, depth in _LAYERS
+    ]
+
+
+def _network(
+    junctions: np.ndarray, spacing: float, twig: float, level: float, rng: np.random.Generator
+) -> Veins:
     """Return veins that join scattered junctions, each to its nearest neighbour on the way to the wrist."""
-    junctions = _junctions(hand, rng)
     count = len(junctions)
-    step = junctions[None] - junctions[:, None]
-    cost = np.hypot(0.7 * step[..., 0], step[..., 1]) * rng.uniform(0.8, 1.25, (count, count))
-    cost[step[..., 0] <= 1] = np.inf
-    outlet, bypass = np.argsort(cost, axis=1, kind="stable")[:, :2].T
-    drains = np.flatnonzero(cost[np.arange(count), outlet] < 25)
-    loops = np.flatnonzero((cost[np.arange(count), bypass] < 16) & (rng.random(count) < 0.4))
+    x, y = junctions.T
+    cost = 0.7 * (x - x[:, None]) ** 2 + (y - y[:, None]) ** 2
+    cost[x <= x[:, None] + 0.15 * spacing] = np.inf
+    each, outlet = np.arange(count), cost.argmin(axis=1)
+    drains = np.flatnonzero(cost[each, outlet] < (2.2 * spacing) ** 2)
+    cost[each, outlet] = np.inf
+    bypass = cost.argmin(axis=1)
+    loops = np.flatnonzero((cost[each, bypass] < (1.5 * spacing) ** 2) & (rng.random(count) < 0.35))
 
     flow = np.ones(count)
     for junction in drains:
         flow[outlet[junction]] += flow[junction]
     # Murray's law: a vessel's flow goes as the cube of its diameter.
-    calibre = np.minimum(rng.uniform(0.6, 0.8) * np.cbrt(flow), 2.4)
+    calibre = twig * np.cbrt(np.minimum(flow, 12))
     # Veins run deeper under the aponeurosis in the middle of the palm.
     middle = np.exp(-(((junctions - (50, 0)) / (30, 20)) ** 2).sum(axis=1))
-    depth = rng.uniform(1.2, 2.0) * np.exp(0.3 * bounded_normal(rng, count)) + 0.4 * middle
+    depth = level * np.exp(0.3 * bounded_normal(rng, count) + 0.1 * middle)
 
     start, end = np.concatenate([drains, loops]), np.concatenate([outlet[drains], bypass[loops]])
     along = np.linspace(0, 1, _POINTS)
     onward = np.zeros((count, 2))
-    onward[drains] = step[drains, outlet[drains]]
+    onward[drains] = junctions[outlet[drains]] - junctions[drains]
     path = _meander(junctions[start], junctions[end], onward[start], onward[end], rng)
     widening = np.minimum(calibre[end], 1.25 * calibre[start]) - calibre[start]
     return Veins(
@@ -53,11 +65,11 @@ def grow_veins(hand: Hand, rng: np.random.Generator) -> Veins:
     )
 
 
-def _junctions(hand: Hand, rng: np.random.Generator) -> np.ndarray:
+def _junctions(hand: Hand, spacing: float, rng: np.random.Generator) -> np.ndarray:
     """Return points over the palm and along the digits, sorted from the fingertips to the wrist."""
-    grid = np.mgrid[4:150:_SPACING, -48:46:_SPACING].reshape(2, -1).T
-    palm = grid + rng.uniform(-0.55, 0.55, grid.shape) * _SPACING + rng.uniform(-0.5, 0.5, 2) * _SPACING
-    along = np.linspace(0.05, 0.85, 10)
+    grid = np.mgrid[4:140:spacing, -48:46:spacing].reshape(2, -1).T
+    palm = grid + rng.uniform(-0.55, 0.55, grid.shape) * spacing + rng.uniform(-0.5, 0.5, 2) * spacing
+    along = np.arange(0.05, 0.85, spacing / 70)
     digits = [digit.at(along, rng.uniform(-0.7, 0.7, len(along))) for digit in hand.digits]
     points = np.vstack([palm[rng.random(len(palm)) < 0.85], *digits])
     return points[np.argsort(points[:, 0])]
@@ -71,4 +83,6 @@ def _meander(
     chord = (end - start)[:, None]
     bend = t * (1 - t) * ((1 - t) * (leaving[:, None] - chord) - t * (arriving[:, None] - chord))
     kinks = spline(bounded_normal(rng, (len(start), 5, 2)), _POINTS) * np.sin(np.pi * t)
-    return start[:, None] + t * chord + 0.8 * bend + 0.6 * kinks
+    return (
+        start[:, None] + t * chord + 0.7 * bend + 0.05 * np.linalg.norm(chord, axis=-1, keepdims=True) * kinks
+    )
