@@ -35,7 +35,10 @@ def roi_corners(transform: np.ndarray) -> np.ndarray:
 
 
 def cut_roi(frame: np.ndarray, transform: np.ndarray) -> np.ndarray:
-    """Resample the ROI that `transform` describes from a grey frame."""
-    return cv2.warpAffine(
-        frame, transform, (ROI_SIZE, ROI_SIZE), flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    )
+    """Resample the ROI that `transform` describes from a grey frame, averaging what an ROI pixel covers."""
+    fineness = max(1, int(np.ceil(np.hypot(*transform[:, 0]) - 0.1)))
+    axes = transform[:, :2] / fineness
+    fine = np.column_stack([axes, transform[:, 2] - axes.sum(axis=1) * (fineness - 1) / 2])
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    roi = cv2.warpAffine(frame, fine, (ROI_SIZE * fineness,) * 2, flags=flags, borderMode=cv2.BORDER_REPLICATE)
+    return cv2.resize(roi, (ROI_SIZE, ROI_SIZE), interpolation=cv2.INTER_AREA)

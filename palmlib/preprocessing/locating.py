@@ -1,0 +1,181 @@
+"""Find the palm in a picture of an open hand and cut its ROI."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache
+
+import cv2
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..errors import RoiError
+from ..geometry import cut_roi, roi_corners, roi_transform
+from ..images import MAX_ROI_ASPECT, as_grey, read_image
+from .refining import SPAN, refine
+from .segmenting import Silhouette, shrink, silhouettes
+from .valleys import MIN_SPAN, Valleys, find_valleys
+
+Frame = ArrayLike | str | os.PathLike[str]
+
+_CONVINCING, _ACCEPTABLE = 0.5, 4.0  # misfits at which the search stops, and above which a shape is no hand
+_MAX_CORRECTION = 0.15  # in spans; a valley that refining moves further was not the end of a gap
+_MAX_OVERHANG = 0.03  # share of the ROI's side by which a corner may leave the picture
+
+
+@dataclass(frozen=True, eq=False)
+class PalmLocation:
+    """Where a palm lies in its frame. Points are (x, y), with pixel centres at whole numbers.
+
+    Attributes
+    ----------
+    key_points : ndarray, shape (2, 2)
+        The index-middle and ring-little valleys, the upper one first when the fingers point left.
+    outline : ndarray, shape (N, 2)
+        The hand's outline, with whatever touches the hand and looks like it.
+    misfit : float
+        How far the shape is from an ordinary open hand: 0 for most, and at most 4.
+    """
+
+    key_points: np.ndarray
+    outline: np.ndarray
+    misfit: float
+    dbg: object = None
+
+    @property
+    def transform(self) -> np.ndarray:
+        """The 2×3 matrix that takes ROI pixels to frame pixels."""
+        return roi_transform(self.key_points)
+
+    @property
+    def corners(self) -> np.ndarray:
+        """The ROI's corners, shape (4, 2), clockwise from its top left."""
+        return roi_corners(self.transform)
+
+
+def extract_roi(frame: Frame) -> np.ndarray:
+    """Cut the ROI from a picture of an open hand: either hand, at any angle and distance.
+
+    Parameters
+    ----------
+    frame
+        A picture's path, or a grey, RGB or RGBA array.
+
+    Returns
+    -------
+    ndarray, shape (128, 128)
+        Grey, with the fingers to the left: uint8, or float32 on 0-255 for a deeper picture.
+
+    Raises
+    ------
+    RoiError
+        If there is no hand, its fingers are closed, or the palm is partly out of view.
+
+    References
+    ----------
+    Zhang, Kong, You and Wong, "Online palmprint identification", IEEE TPAMI 25(9), 2003.
+    """
+    with opened(frame) as (grey, colour):
+        return cut_roi(grey, locate(grey, colour).transform)
+
+
+def locate_palm(frame: Frame) -> PalmLocation:
+    """Return the key points, outline and ROI that `extract_roi` finds; it takes and raises the same."""
+    with opened(frame) as (grey, colour):
+        return locate(grey, colour)
+
+
+def is_frame(image: ArrayLike) -> bool:
+    """Tell a scene that must go through `extract_roi` from a ready ROI.
+
+    An oblong picture is a frame. A square one is a frame if it holds a hand with open fingers.
+    """
+    grey = as_grey(image)
+    if max(grey.shape) > MAX_ROI_ASPECT * min(grey.shape):
+        return True
+    return min(grey.shape) > 400
+
+
+@contextmanager
+def opened(frame: Frame) -> Iterator[tuple[np.ndarray, Callable[[], np.ndarray | None]]]:
+    """Give a frame's grey picture and a way to its colours, and add its file to any `RoiError`."""
+    if not isinstance(frame, str | os.PathLike):
+        array = np.asarray(frame)
+        yield as_grey(array), cache(lambda: _colours(array))
+        return
+    try:
+        yield read_image(frame), cache(lambda: _read_colours(frame))
+    except RoiError as error:
+        raise RoiError(error.step, error.cause, os.fspath(frame)) from None
+
+
+def _colours(picture: np.ndarray) -> np.ndarray | None:
+    if picture.ndim == 2 or picture.shape[2] == 1:
+        return None
+    rgb = np.ascontiguousarray(picture[..., :3])
+    return rgb if rgb.dtype == np.uint8 else rgb.astype(np.float32) * np.float32(255 / rgb.max())
+
+
+def _read_colours(path: str | os.PathLike[str]) -> np.ndarray | None:
+    picture = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH)
+    return _colours(picture[..., ::-1]) if picture.ndim == 3 else None
+
+
+def locate(grey: np.ndarray, colour: Callable[[], np.ndarray | None]) -> PalmLocation:
+    """Try silhouettes until one is clearly a hand; failing that, take the best that is acceptable."""
+    if min(grey.shape) < 2 * MIN_SPAN:
+        raise RoiError("segment", f"a {grey.shape[1]}×{grey.shape[0]} picture is too small to show a hand")
+    best, nearest = None, None
+    for silhouette in silhouettes(grey, colour):
+        valleys = find_valleys(silhouette.mask, silhouette.shade)
+        if valleys is None:
+            continue
+        if nearest is None or valleys.misfit < nearest.misfit:
+            nearest = valleys
+        if valleys.misfit < (best.misfit if best else _ACCEPTABLE):
+            best = _measure(grey, silhouette, valleys) or best
+            if best and best.misfit < _CONVINCING:
+                break
+    if best is None:
+        raise _explain(nearest)
+    corners = best.corners
+    overhang = np.maximum(-0.5 - corners, corners + 0.5 - grey.shape[::-1]).max()
+    if overhang > _MAX_OVERHANG * np.hypot(*(corners[1] - corners[0])):
+        raise RoiError("crop", "the palm is partly out of view")
+    return best
+
+
+def _explain(nearest: Valleys | None) -> RoiError:
+    if nearest and nearest.worst_trait == "unseen palm":
+        return RoiError("crop", "the palm is partly out of view")
+    return RoiError("valleys", "found no hand with three open gaps between its fingers")
+
+
+def _measure(grey: np.ndarray, silhouette: Silhouette, valleys: Valleys) -> PalmLocation | None:
+    """Refine a silhouette's valleys on the frame itself; return None if they do not hold up."""
+    centre = 0.5 + 0.5j
+    rough = (valleys.tips + centre) / silhouette.zoom
+    span = abs(rough[1] - rough[0])
+    if silhouette.sign:
+        zoom = min(1.0, 2.0 ** np.ceil(np.log2(SPAN / span)))
+        shade = shrink(grey, zoom) if silhouette.sign > 0 else 255 - shrink(grey, zoom)
+    else:
+        zoom, shade = silhouette.zoom, silhouette.shade
+    try:
+        tips = (refine(shade, rough * zoom - centre) + centre) / zoom
+    except RoiError:
+        return None
+    if np.abs(tips - rough).max() > _MAX_CORRECTION * span:
+        return None
+    key_points = np.column_stack([tips.real, tips.imag]) - 0.5
+    return PalmLocation(key_points, _outline(silhouette, valleys), valleys.misfit, (valleys.traits, shade, zoom))
+
+
+def _outline(silhouette: Silhouette, valleys: Valleys) -> np.ndarray:
+    upper, lower = valleys.tips
+    palm = upper + (lower - upper) * (0.5 - 0.5j)
+    contours, _ = cv2.findContours(silhouette.mask, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
+    longest = sorted(contours, key=cv2.contourArea, reverse=True)[:8]
+    hand = max(reversed(longest), key=lambda c: cv2.pointPolygonTest(c, (palm.real, palm.imag), False))
+    return (hand[:, 0] + 0.5) / silhouette.zoom - 0.5
