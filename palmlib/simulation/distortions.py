@@ -36,8 +36,10 @@ def _low_contrast(image: np.ndarray, level: float, rng: np.random.Generator) -> 
 
 
 def _overexposure(image: np.ndarray, level: float, rng: np.random.Generator) -> np.ndarray:
-    # Relative to the picture's own mean, so that a level means the same for dim and bright cameras.
-    return image * (1.1 * 255 / image.mean().clip(1, 255)) ** level
+    # Gain alone loses nothing, so the level sets the share that clips, alike for dim and bright cameras.
+    # The gain is eased in over the first quarter of the scale.
+    gain = 255 / np.quantile(image, 1 - 0.95 * level).clip(1, 255)
+    return image * gain ** min(4 * level, 1)
 
 
 def _underexposure(image: np.ndarray, level: float, rng: np.random.Generator) -> np.ndarray:
@@ -76,11 +78,11 @@ def distort(roi: ArrayLike, kind: str, level: float, rng: np.random.Generator | 
     roi : array, shape (128, 128)
     kind
         One of `DISTORTIONS`. At level 1, "blur" is a Gaussian of σ = 6 pixels; "noise" has σ = 30 grey
-        levels; "low contrast" keeps a tenth of the contrast; "overexposure" lifts the mean a tenth past
+        levels; "low contrast" keeps a tenth of the contrast; "overexposure" clips 95% of the pixels to
         white; "underexposure" keeps a sixteenth of the light, with one grey level of read noise; "uneven
         light" falls to a tenth across the ROI, in a random direction; "compression" is JPEG of quality 3.
     level
-        From 0 (untouched) to 1 (severe). Each σ grows in proportion, each factor geometrically.
+        From 0 (untouched) to 1 (severe). A σ or a share grows in proportion, a factor geometrically.
     rng
         A random generator, or a seed.
 
