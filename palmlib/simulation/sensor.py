@@ -60,7 +60,7 @@ class Sensor:
             raise InputError("radiance must be a 2-D array of finite values, none negative")
         require_range("exposure", exposure, 0, 1e12)
         if self.blur:
-            light = cv2.GaussianBlur(light, (0, 0), self.blur)
+            light = np.asarray(cv2.GaussianBlur(light, (0, 0), self.blur))
         signal = light * np.float32(exposure)
         # With thousands of electrons, Poisson noise is as good as Gaussian.
         variance = signal / np.float32(self.full_well) + np.float32((self.read_noise / self.full_well) ** 2)
