@@ -37,12 +37,12 @@ _TOLERANCE = 0.015
 _Pass = tuple[np.ndarray, ...]
 
 
-def turned_grid(angle: float) -> tuple[np.ndarray, np.ndarray]:
-    """Return the coordinates across and along a line at each tap of a 35×35 filter.
+def turned_grid(angle: float, radius: int = RADIUS) -> tuple[np.ndarray, np.ndarray]:
+    """Return the coordinates across and along a line at each tap of a filter, 35×35 by default.
 
     At angle 0 the line is vertical, and it turns clockwise on screen as the angle (radians) grows.
     """
-    y, x = np.mgrid[-RADIUS : RADIUS + 1, -RADIUS : RADIUS + 1]
+    y, x = np.mgrid[-radius : radius + 1, -radius : radius + 1]
     return x * np.cos(angle) + y * np.sin(angle), y * np.cos(angle) - x * np.sin(angle)
 
 

@@ -5,8 +5,12 @@ from .codes import RLOC as RLOC
 from .codes import CompCode as CompCode
 from .codes import OrdinalCode as OrdinalCode
 from .codes import PalmCode as PalmCode
+from .elastic import ElasticMatcher as ElasticMatcher
+from .fusion import FusedMatcher as FusedMatcher
+from .fusion import fuse as fuse
 from .registry import DEFAULT_MATCHER as DEFAULT_MATCHER
 from .registry import MATCHERS as MATCHERS
+from .registry import as_matcher as as_matcher
 from .registry import make_matcher as make_matcher
 from .subspace import PCA as PCA
 from .subspace import RowPCA as RowPCA

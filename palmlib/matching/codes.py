@@ -18,7 +18,7 @@ def _length(name: str, value: float, least: float) -> float:
 
 
 class PalmCode(TextureCode):
-    """PalmCode: the signs of one complex Gabor filter at 45°, with its mean removed.
+    """PalmCode: the signs of one complex 17×17 Gabor filter at 45°, with its mean removed.
 
     References
     ----------
@@ -27,7 +27,7 @@ class PalmCode(TextureCode):
 
     def bank(self) -> FilterBank:
         sigma, frequency = 5.6179, 0.0916
-        across, along = turned_grid(np.pi / 4)
+        across, along = turned_grid(np.pi / 4, radius=8)
         gabor = np.exp(-(across**2 + along**2) / (2 * sigma**2) + 2j * np.pi * frequency * across)
         gabor -= gabor.mean()
         return SmoothBank([gabor.real, gabor.imag])

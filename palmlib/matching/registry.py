@@ -6,6 +6,7 @@ from typing import Any
 from ..errors import InputError
 from .base import Matcher
 from .codes import BOCV, RLOC, CompCode, OrdinalCode, PalmCode
+from .elastic import ElasticMatcher
 from .subspace import PCA, RowPCA, TwoDirectionalPCA
 
 MATCHERS: dict[str, type[Matcher]] = {
@@ -17,10 +18,11 @@ MATCHERS: dict[str, type[Matcher]] = {
     "ordinal": OrdinalCode,
     "rloc": RLOC,
     "bocv": BOCV,
+    "elastic": ElasticMatcher,
 }
 """Each matcher's class under its lower-case name. Add your own to use it wherever a name is taken."""
 
-DEFAULT_MATCHER = "compcode"
+DEFAULT_MATCHER = "elastic"
 
 
 def make_matcher(name: str | None = None, **settings: Any) -> Matcher:
@@ -36,3 +38,8 @@ def make_matcher(name: str | None = None, **settings: Any) -> Matcher:
         known = ", ".join(signature.parameters) or "none"
         raise InputError(f"the matcher {key!r} {error}; its settings are: {known}") from None
     return classes[key](**settings)
+
+
+def as_matcher(matcher: str | Matcher | None) -> Matcher:
+    """Return a matcher as it is, or make the one of that name."""
+    return matcher if isinstance(matcher, Matcher) else make_matcher(matcher)
