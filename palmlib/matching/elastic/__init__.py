@@ -1,0 +1,5 @@
+"""The default matcher: line features, compared after a smooth warp."""
+
+from .matcher import ElasticMatcher
+
+__all__ = ["ElasticMatcher"]
