@@ -1,27 +1,34 @@
-"""Predict how well an ROI will match, and decide whether to accept it."""
+"""Predict how well an ROI will match, in the sense of ISO/IEC 29794-1, and decide whether to accept it."""
+
+from functools import partial
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
 from ..images import as_rois
-from .utility_features import FEATURES, measure
+from ..parallel import blocks, parallel_map
+from .acceptance import reasons
+from .utility_features import measure
+from .utility_model import UtilityModel, logistic
+
+# Utility is 50 at about the genuine distance that one good pair in twenty exceeds.
+_MIDPOINT, _SPREAD = 0.34, 0.035
+_BLOCK = 256
 
 
-def utility_scores(rois: ArrayLike) -> pd.DataFrame:
-    """Return ``utility``, ``accept`` and ``reason``, a row an ROI."""
-    m = dict(zip(FEATURES, measure(as_rois(rois)).T, strict=True))
-    gaussian = np.maximum.reduce([m["sparsity0"], m["sparsity1"], m["sparsity2"]]) < 1.275
-    faults = {
-        "too dark: add light or lengthen the exposure": (m["level"] < 4.5) | (m["black"] > 0.5),
-        "saturated: dim the light or shorten the exposure": m["white"] > 0.3,
-        "blurred: refocus, and hold the hand still": m["energy3"] - m["energy2"] > 1.15,
-        "no palm texture: place an open palm in view": gaussian
-        | (m["energy3"] < 0)
-        | (m["streakiness2"] > 0.9)
-        | (m["energy3"] - m["energy0"] < -3.5),
-        "covered: clear the view of the palm": m["blank"] > 0.2,
-    }
-    reason = np.select(list(faults.values()), list(faults), "")
-    utility = 100 / (1 + np.exp(-m["dark_lines2"] - m["coherence2"])) * (reason == "")
+def utility_scores(rois: ArrayLike, *, model: UtilityModel | None = None) -> pd.DataFrame:
+    """Return the ``utility``, ``accept`` and ``reason`` of `assess` alone, without the paper's indices."""
+    rois = as_rois(rois)
+    tasks = [rois[block] for block in blocks(len(rois), _BLOCK)] or [rois]
+    parts = parallel_map(partial(_score, model=model or UtilityModel.default()), tasks, progress="utility")
+    utility, reason = map(np.concatenate, zip(*parts, strict=True))
     return pd.DataFrame({"utility": utility, "accept": reason == "", "reason": reason})
+
+
+def _score(rois: np.ndarray, model: UtilityModel) -> tuple[np.ndarray, np.ndarray]:
+    features, layouts = measure(rois)
+    inputs = model.inputs(features, layouts)
+    palm_odds, damage = model.run("palm", inputs), model.damage(inputs)
+    utility = 100 * logistic((_MIDPOINT - model.sound_distance(inputs) - damage) / _SPREAD)
+    return utility * np.minimum(2 * logistic(palm_odds), 1), reasons(features, palm_odds, damage)

@@ -1,6 +1,6 @@
 """Measure what decides whether an ROI will match: its lines, scale by scale, and its light.
 
-No measure changes when an ROI is mirrored or turned by a right angle, since databases and the two hands
+No feature changes when an ROI is mirrored or turned by a right angle, since databases and the two hands
 differ in both.
 """
 
@@ -32,7 +32,17 @@ _BAND_MEASURES = (
     "weakest",  # the weakest tenth of the blocks, against the median block
     "strongest",  # the strongest block, against the median block
 )
-_LIGHT_MEASURES = ("level", "contrast", "black", "white", "darkest", "brightest", "centre", "blank", "step")
+_LIGHT_MEASURES = (
+    "level",  # log2 of the median block's light
+    "shading",  # log2 of the spread of the blocks' log light
+    "black",  # share of clipped pixels, as is the next
+    "white",
+    "darkest",  # the darkest tenth of the blocks, in stops from the median block
+    "brightest",
+    "centre",  # how much brighter the middle is than the whole
+    "blank",  # share of blocks with far less texture than the rest
+    "step",  # log2 of the steepest edge
+)
 _PER_BAND = len(_BAND_MEASURES)
 
 FEATURES = (*(f"{name}{band}" for band in range(BANDS) for name in _BAND_MEASURES), *_LIGHT_MEASURES)
@@ -40,14 +50,36 @@ FEATURES = (*(f"{name}{band}" for band in range(BANDS) for name in _BAND_MEASURE
 _TINY = 0.01  # in grey levels; keeps every ratio finite on a flat picture
 
 
-def measure(rois: np.ndarray) -> np.ndarray:
-    """Return the measures that `FEATURES` names, shape (N, F), for checked ROIs of shape (N, 128, 128)."""
+def measure(rois: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Measure checked ROIs of shape (N, 128, 128).
+
+    Returns
+    -------
+    features : shape (N, F)
+        The measures that `FEATURES` names.
+    layouts : shape (N, 6, GRID, GRID)
+        Each block's light, its relief, and the direction of its dark lines (cosine and sine of the doubled
+        angle) in bands 2 and 3. These maps do turn with the ROI: see `orientations`.
+    """
     features = np.empty((len(rois), len(FEATURES)))
-    for row, roi in zip(features, rois, strict=True):
+    layouts = np.empty((len(rois), 6, GRID, GRID))
+    for row, layout, roi in zip(features, layouts, rois, strict=True):
         bands = _scale_space(roi.astype(np.float32))
         energies = [_measure_band(band, row[i * _PER_BAND :]) for i, band in enumerate(bands)]
-        _measure_light(bands[0], bands[2], energies[1], row[BANDS * _PER_BAND :])
-    return features
+        layout[0] = _measure_light(bands[0], bands[2], energies[1], row[BANDS * _PER_BAND :])
+        layout[2:4] = _line_maps(bands[2])[1:]
+        layout[[1, 4, 5]] = _line_maps(bands[3])
+    return features, layouts
+
+
+def orientations(layout: np.ndarray) -> np.ndarray:
+    """Return the layouts of an ROI's eight turns and mirror images: (..., 6, G, G) to (8, ..., 6, G, G)."""
+    mirrored = np.array([1, 1, 1, -1, 1, -1])[:, None, None]
+    transposed = np.array([1, 1, -1, 1, -1, 1])[:, None, None]
+    views = [layout, layout.swapaxes(-1, -2) * transposed]
+    for axis in (-1, -2):
+        views += [np.flip(view, axis) * mirrored for view in views]
+    return np.array(views)
 
 
 def _scale_space(image: np.ndarray) -> list[np.ndarray]:
@@ -169,7 +201,25 @@ def _measure_band(image: np.ndarray, out: np.ndarray) -> np.ndarray:
 
 
 @kernel(fastmath=True)
-def _measure_light(image: np.ndarray, halved: np.ndarray, energies: np.ndarray, out: np.ndarray) -> None:
+def _line_maps(image: np.ndarray) -> np.ndarray:
+    """Return the blocks' relief and the direction of their dark lines, shape (3, GRID, GRID)."""
+    trace, length, cosine, sine, _ = _curvature(image)
+    curvature, size, c, s = trace.ravel(), length.ravel(), cosine.ravel(), sine.ravel()
+    typical = np.float32(_mean_product(size, np.ones_like(size)) + _TINY)
+    for i in range(len(size)):
+        # Saturating weights let a faint crease count nearly as much as a deep one.
+        curvature[i] /= abs(curvature[i]) + typical
+        weight = size[i] / (size[i] + typical) * (curvature[i] > 0)
+        c[i] *= weight
+        s[i] *= weight
+    return np.stack((4 * _block_means(trace, 1), 8 * _block_means(cosine, 1), 8 * _block_means(sine, 1)))
+
+
+@kernel(fastmath=True)
+def _measure_light(
+    image: np.ndarray, halved: np.ndarray, energies: np.ndarray, out: np.ndarray
+) -> np.ndarray:
+    """Write the measures of light and coverage to `out` and return the blocks' standardised light."""
     pixels = image.ravel()
     black = white = 0
     for i in range(len(pixels)):
@@ -192,3 +242,4 @@ def _measure_light(image: np.ndarray, halved: np.ndarray, energies: np.ndarray, 
     out[6] = (levels[2:-2, 2:-2].mean() - levels.mean()) / (levels.std() + _TINY)
     out[7] = (energies < textured - 1.9).mean()
     out[8] = np.log2(step + _TINY)
+    return 0.7 * (levels - levels.mean()) / (levels.std() + _TINY)
