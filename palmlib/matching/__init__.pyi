@@ -8,6 +8,7 @@ from .codes import PalmCode as PalmCode
 from .elastic import ElasticMatcher as ElasticMatcher
 from .fusion import FusedMatcher as FusedMatcher
 from .fusion import fuse as fuse
+from .gallery import Gallery as Gallery
 from .registry import DEFAULT_MATCHER as DEFAULT_MATCHER
 from .registry import MATCHERS as MATCHERS
 from .registry import as_matcher as as_matcher

@@ -29,6 +29,15 @@ _LEAST_SHORTLIST = 512
 _SHORTLIST_SHARE = 0.02
 
 
+def has_texture(rois: np.ndarray) -> np.ndarray:
+    """Return whether enough of each of (N, 128, 128) ROIs is left, once masked, to be matched at all."""
+    cells = np.empty(len(rois))
+    for block in blocks(len(rois), _CACHED_ROIS):
+        mask = bitplanes.textured_cells(*line_bank().responses_and_flatness(rois[block]))
+        cells[block] = np.bitwise_count(mask).sum(axis=1)
+    return cells >= bitplanes.LEAST_OVERLAP * SIDE**2
+
+
 class TextureCode(Matcher):
     """Keeps a few bits of filter responses in each of 32×32 cells; the distance is the share that differ.
 
