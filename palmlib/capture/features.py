@@ -16,9 +16,10 @@ def camera_errors(action: str) -> Iterator[None]:
     try:
         yield
     except (genapi.GenericException, gentl.GenericException) as error:
-        cause = str(error).split(" : ")[0].strip()  # the rest is a place in GenICam's own source
-        lost = "" if isinstance(error, genapi.GenericException) else ". Is it unplugged, or in use elsewhere?"
-        raise CaptureError(f"the camera failed to {action} ({cause}){lost}") from error
+        # After " : " comes a place in GenICam's own source.
+        cause = str(error).split(" : ")[0].removeprefix("GenTL exception: ").strip()
+        lost = "" if isinstance(error, genapi.GenericException) else "; it may be unplugged or in use"
+        raise CaptureError(f"the camera failed to {action}{lost}: {cause}") from error
 
 
 class Features:

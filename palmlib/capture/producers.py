@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import CaptureError
+from .features import camera_errors
 
 SEARCH_PATH = "GENICAM_GENTL64_PATH"
 
@@ -45,7 +46,12 @@ def start_harvester(producers: list[str]) -> Any:
             # One maker's broken driver must not hide another's camera.
             if producer == producers[-1] and not harvester.files:
                 raise CaptureError(f"cannot load the GenTL producer {producer}: {error}") from error
-    harvester.update()
+    try:
+        with camera_errors("be found"):
+            harvester.update()
+    except BaseException:
+        harvester.reset()  # or the producers stay busy for the rest of the process
+        raise
     return harvester
 
 

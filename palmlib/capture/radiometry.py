@@ -17,7 +17,7 @@ _MOST_GAIN = 4.0
 
 
 def highlights(counts: np.ndarray) -> float:
-    """Return the count that only 1% of the pixels exceed: the brightest skin, but not a glint or hot pixel."""
+    """Return the count that 1% of the pixels exceed: the brightest skin, but not a glint or hot pixel."""
     return float(np.percentile(counts[::2, ::2], 99))
 
 

@@ -71,7 +71,7 @@ class Rig:
         return {light: known.get(light, self.settings.camera.exposure_ms) for light in self.settings.lights}
 
     def expect(self, palm: str, session: int, sample: int) -> None:
-        """Learn whose hand is placed next. Only the simulated rig, which supplies the hand, has a use for it."""
+        """Learn whose hand is placed next. Only the simulated rig, which supplies the hand, needs to."""
 
     def check_calibrated(self) -> None:
         """Raise `CaptureError` unless every light has its exposure, and its flat field if one is wanted."""

@@ -43,7 +43,7 @@ class SerialLink:
                 if match := re.search(answer, received, re.DOTALL):
                     return match
         except OSError as error:
-            raise CaptureError(f"lost {self.name} ({error}). Is it unplugged?") from error
+            raise CaptureError(f"lost {self.name}, which may be unplugged: {error}") from error
         if received:
             raise CaptureError(f"{self.name} did not confirm a command; it answered {received[-40:]!r}")
         raise CaptureError(f"{self.name} did not answer within {timeout:g} s. Check its power and cable")

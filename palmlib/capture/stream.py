@@ -18,7 +18,7 @@ from .pixels import decode
 _CLOCKS = {"TimestampLatch": "TimestampLatchValue", "GevTimestampControlLatch": "GevTimestampValue"}
 _GLANCE_SECONDS = 0.0005  # not 0, which harvesters takes for "wait for ever"
 _WAIT_SECONDS = 0.05
-_QUIET_SECONDS = 0.1
+_QUIET_SECONDS = 0.1  # longer than a frame takes to cross the cable
 _MOST_QUEUED = 64
 
 
@@ -30,9 +30,9 @@ class _Arrival(NamedTuple):
 class FreshFrames:
     """A camera's stream, with or without a software trigger.
 
-    With a trigger, the stream must be silent before each one. Without, it runs only while a frame is
-    wanted, and the first `skip` frames are dropped. Where the camera has a clock that can be read, frames
-    stamped before the request are dropped as well.
+    Between frames the camera is idle: waiting for a trigger, or stopped if it has none. A frame is asked
+    for only once the stream is silent. Without a trigger, the first `skip` frames are dropped too. Where
+    the camera's clock can be read, a frame must also be stamped later than the request.
     """
 
     def __init__(
@@ -66,8 +66,7 @@ class FreshFrames:
             self._clear()
             self._in_step = False  # until this request is answered, as its frame may come late
             asked = self._read_clock()
-            if self._triggered:
-                self._features.execute("TriggerSoftware")
+            self._features.execute("TriggerSoftware" if self._triggered else "AcquisitionStart")
             pixels, stamp = self._await_fresh(asked if self._clock_is_proven else None, exposure)
             if pixels is None:
                 raise CaptureError(
@@ -77,27 +76,39 @@ class FreshFrames:
             if not self._clock_is_proven and asked is not None and stamp is not None:
                 # Some producers stamp frames by the host's clock, which proves nothing.
                 self._clock_is_proven = asked <= stamp <= (self._read_clock() or 0)
-            if self._triggered:
-                self._in_step = True
-            else:
-                self._acquirer.stop()
+            self._idle()
         return pixels
 
+    def _idle(self) -> None:
+        if not self._triggered:
+            self._features.execute("AcquisitionStop")
+        self._in_step = True
+
     def _clear(self) -> None:
-        """Leave the stream running, with no old frame waiting."""
-        if self._in_step and self._fetch(_GLANCE_SECONDS) is None:
-            return
-        self._acquirer.stop()
-        self._acquirer.start()
-        wait = _QUIET_SECONDS + self._longest_exposure if self._triggered else _GLANCE_SECONDS
+        """Leave the camera idle and the stream silent."""
+        quiet = _QUIET_SECONDS + self._longest_exposure
+        if not self._in_step:
+            self._acquirer.stop()
+            self._acquirer.start()
+            self._idle()
+        elif self._triggered:
+            # Every trigger has had its frame, so only a frame that nobody asked for calls for a wait.
+            if self._fetch(_GLANCE_SECONDS) is None:
+                return
+        elif self._clock_is_proven:
+            quiet = _GLANCE_SECONDS
+        if not self._drain(quiet) and self._triggered:
+            raise CaptureError("the camera sends frames without being triggered: set camera.trigger = false")
+
+    def _drain(self, quiet: float) -> bool:
+        """Drop frames until none has come for `quiet` seconds, and tell whether that happened."""
         deadline = time.monotonic() + self._timeout
         for _ in range(_MOST_QUEUED):
-            if self._fetch(wait) is None:
-                return
+            if self._fetch(quiet) is None:
+                return True
             if time.monotonic() > deadline:
                 break
-        if self._triggered:
-            raise CaptureError("the camera sends frames without being triggered: set camera.trigger = false")
+        return False
 
     def _await_fresh(self, asked: int | None, exposure: float) -> _Arrival:
         patience = self._timeout + exposure
