@@ -37,10 +37,10 @@ def _bends(contour: np.ndarray) -> np.ndarray:
             before, after = points[i - arm] - points[i], points[i + arm - count] - points[i]
             turn = before.conjugate() * after
             outward[i] = (before + after) / 2
-            is_sharp_and_concave = turn.imag <= 0 and turn.real > 0.3 * turn.imag
+            is_sharp_and_concave = turn.imag <= 0 and turn.real > 0.6 * turn.imag
             depth[i] = abs(outward[i]) if is_sharp_and_concave else 0
         for i in range(count):
-            is_peak = depth[i] > arm / 2
+            is_peak = depth[i] > 0.45 * arm
             for j in range(1, arm // 2 + 2):
                 is_peak = is_peak and depth[i] > depth[i - j] and depth[i] >= depth[i + j - count]
             if is_peak and total < count:

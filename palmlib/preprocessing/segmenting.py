@@ -73,7 +73,7 @@ def _likeness(features: np.ndarray) -> np.ndarray:
     middle = features[3 * height // 8 : 5 * height // 8 + 1, 3 * width // 8 : 5 * width // 8 + 1]
     offsets = features - np.median(middle[::2, ::2], axis=(0, 1)).astype(np.float32)
     distance = np.sqrt(np.einsum("yxc,yxc->yx", offsets, offsets))
-    return _stretch(1 / (1 + (distance / (distance.mean() + 1e-6)) ** 2))
+    return _stretch(-distance.clip(0, 2 * distance.mean()))
 
 
 def _stretch(picture: np.ndarray) -> np.ndarray:

@@ -16,9 +16,9 @@ MIN_SPAN = 20
 
 # Each trait's usual range on open hands, and the excess that adds 1 to the misfit.
 TRAITS = {
-    "spread": (-15, 80, 10),  # degrees between the two gaps
+    "spread": (-15, 85, 10),  # degrees between the two gaps
     "skew": (0, 35, 6),  # degrees between their mean direction and the palm's axis
-    "notch size": (0, 1.1, 0.4),  # |log| of the scale at which a notch is sharp, against a fifth of a span
+    "notch size": (0.07, 9, 0.04),  # depth of the shallower notch in the silhouette
     "bare palm": (0, 0.02, 0.04),  # share of the palm that is not in the silhouette
     "unseen palm": (0, 0.05, 0.12),  # share of the palm that is out of view
     "narrow side": (0.2, 0.55, 0.05),  # from a valley to the side of the hand
@@ -35,17 +35,18 @@ TRAITS = {
     "middle start": (0, 0.25, 0.05),  # how far ahead of the valleys it opens
     "middle offset": (0, 0.1, 0.03),  # how far from halfway it lies
     "middle drift": (0, 0.08, 0.04),  # how much it wanders
-    "thin finger": (0.18, 9, 0.06),  # widths of the middle and ring fingers
+    "thin finger": (0.16, 9, 0.06),  # widths of the middle and ring fingers
     "thick finger": (0, 0.5, 0.04),
     "lost fingers": (0, 0.1, 0.1),  # share of the fingers that is not in the silhouette
     "finger roughness": (0, 0.08, 0.02),
-    "reach": (0.75, 9, 0.08),  # length of the gaps, plus a credit for a hand that fills the picture
+    "reach": (0.8, 9, 0.08),  # length of the gaps, plus a credit for a hand that fills the picture
 }
 _LOW, _HIGH, _TOLERANCE = np.array(list(TRAITS.values()), float).T.copy()
-_HOPELESS = 30.0
+_HOPELESS = 20.0
+_TURNS = np.exp(1j * np.radians(np.linspace(-42, 42, 15)))
 
 # The fingers are read along lines that cross them: 40 steps from gap to gap, and 14 more on each side.
-_LINES, _LINE_SPACING = 14, 0.05
+_LEAST_LINES, _LINES, _LINE_SPACING = 5, 18, 0.05
 _STEPS, _MARGIN = 40, 14
 
 
@@ -60,12 +61,11 @@ class Valleys(NamedTuple):
 
 def find_valleys(mask: np.ndarray, shade: np.ndarray) -> Valleys | None:
     """Return the best pair of valleys of a 0/1 silhouette, judged on `shade`, in which the hand is bright."""
-    tips, outward = find_notches(mask)
-    upper, lower, traits = _best_pair(mask, shade, tips, outward)
-    if upper < 0:
+    found, upper, lower, traits = _best_pair(mask, shade, *find_notches(mask))
+    if not found:
         return None
     excess = ((traits - traits.clip(_LOW, _HIGH)) / _TOLERANCE) ** 2
-    return Valleys(tips[[upper, lower]], float(excess.sum()), list(TRAITS)[excess.argmax()], traits)
+    return Valleys(np.array([upper, lower]), float(excess.sum()), list(TRAITS)[excess.argmax()], traits)
 
 
 @kernel()
@@ -73,55 +73,92 @@ def _misfit(traits: np.ndarray, count: int) -> float:
     total = 0.0
     for k in range(count):
         total += (max(_LOW[k] - traits[k], traits[k] - _HIGH[k], 0) / _TOLERANCE[k]) ** 2
-    # Among pairs within every range, the most typical wins.
-    return total + 0.3 * (traits[2] ** 2 + (traits[1] / 35) ** 2)
+    # Among pairs within every range, the most upright with the deepest notches wins.
+    return total + 0.3 * (traits[1] / 35) ** 2 + 2 * max(0.2 - traits[2], 0)
 
 
 @kernel()
 def _best_pair(
     mask: np.ndarray, shade: np.ndarray, tips: np.ndarray, outward: np.ndarray
-) -> tuple[int, int, np.ndarray]:
+) -> tuple[bool, complex, complex, np.ndarray]:
     """Try every pair, the cheapest traits first, and drop it once it cannot beat the best so far."""
     sizes = np.abs(outward)
-    directions = outward / sizes
+    ways = outward / sizes
     traits = np.zeros(len(_LOW))
-    least, best = _HOPELESS, (-1, -1, traits)
+    least, best = _HOPELESS, (False, 0j, 0j, traits)
     for i in range(len(tips)):
         for j in range(len(tips)):
             to_wrist = -1j * (tips[j] - tips[i])
             span = np.sqrt(to_wrist.real**2 + to_wrist.imag**2)
-            upper, lower = -directions[i] * to_wrist.conjugate(), -directions[j] * to_wrist.conjugate()
-            if span < max(MIN_SPAN, 2 * sizes[i], 2 * sizes[j]) or span > 30 * min(sizes[i], sizes[j]):
+            if span < max(MIN_SPAN, 2 * sizes[i], 2 * sizes[j]) or span > 25 * min(sizes[i], sizes[j]):
                 continue
-            if min(upper.real, lower.real) < 0.3 * span:
+            if max((ways[i] * to_wrist.conjugate()).real, (ways[j] * to_wrist.conjugate()).real) > -0.3 * span:
                 continue
-            fans = np.angle(upper, True), np.angle(lower, True)
+            skin, bare, unseen, _ = _read_palm(mask, shade, tips[i], to_wrist, 4)
+            if bare > 0.2 or unseen > 0.7 or _read_sides(mask, shade, tips[i], to_wrist)[0] > 0.85:
+                continue
+            upper, upper_way = _follow_gap(shade, tips[i], ways[i], span, skin)
+            lower, lower_way = _follow_gap(shade, tips[j], ways[j], span, skin)
+            to_wrist = -1j * (lower - upper)
+            span = abs(to_wrist)
+            fans = np.angle(-upper_way / to_wrist, True), np.angle(-lower_way / to_wrist, True)
             traits[0], traits[1] = fans[0] - fans[1], abs(fans[0] + fans[1]) / 2
-            traits[2] = max(abs(np.log(5 * sizes[i] / span)), abs(np.log(5 * sizes[j] / span)))
-            if _misfit(traits, 3) >= least:
-                continue
-            skin, traits[3], traits[4], roughness = _read_palm(mask, shade, tips[i], to_wrist)
+            traits[2] = min(sizes[i], sizes[j]) / span
+            skin, traits[3], traits[4], roughness = _read_palm(mask, shade, upper, to_wrist, 8)
             if _misfit(traits, 5) >= least:
                 continue
-            traits[5], traits[6], beside = _read_sides(mask, shade, tips[i], to_wrist)
-            if _misfit(traits, 7) >= least:
+            traits[5], traits[6], beside = _read_sides(mask, shade, upper, to_wrist)
+            traits[7] = _next_gap(mask, tips, ways, sizes, upper, lower, upper_way, lower_way)
+            if _misfit(traits, 8) >= least:
                 continue
-            traits[7] = _next_gap(mask, tips, directions, sizes, i, j)
-            upper, lower = span * directions[i], span * directions[j]
-            ends = _read_tip(shade, tips[i], upper), _read_tip(shade, tips[j], lower)
-            lines = _cross_fingers(mask, shade, tips[i], tips[j], upper, lower)
-            if len(lines) < 3:
-                continue
+            ends = _read_tip(shade, upper, span * upper_way), _read_tip(shade, lower, span * lower_way)
+            lines = _cross_fingers(mask, shade, upper, lower, span * upper_way, span * lower_way)
             contrast = max(skin - lines[:5, 0].min(), 1)
             traits[8], traits[9] = roughness / contrast, (skin - beside) / contrast
             traits[10], traits[11] = max(ends[0][0], ends[1][0]), min(ends[0][1], ends[1][1]) / contrast
             traits[12], traits[13] = contrast, span / np.sqrt(mask.size)
             _read_fingers(lines, contrast, traits[14:])
-            traits[-1] += 2 * traits[13]
+            traits[-1] += min(4 * (traits[13] - 0.08), 0.6)
             misfit = _misfit(traits, len(traits))
             if misfit < least:
-                least, best = misfit, (i, j, traits.copy())
+                least, best = misfit, (True, upper, lower, traits.copy())
     return best
+
+
+@kernel()
+def _follow_gap(
+    shade: np.ndarray, tip: complex, way: complex, span: float, skin: float
+) -> tuple[complex, complex]:
+    """Aim along the gap's darkest ray, and step back over a peg or ring to any pocket behind it."""
+    rays = np.empty(15)
+    turns = _TURNS * way
+    ground = skin
+    for k in range(len(rays)):
+        total = seen = 0
+        for step in range(1, 9):
+            value = _at(shade, tip + 0.05 * step * span * turns[k])
+            if value >= 0:
+                total, seen, ground = total + value, seen + 1, min(ground, value)
+        rays[k] = total / seen if seen else skin
+    aim = 1e-9 * way
+    level = 0.7 * rays.min() + 0.3 * rays.max()
+    for k in range(len(rays)):
+        aim += max(level - rays[k], 0) * turns[k]
+    way = aim / abs(aim)
+    end = tip
+    for step in range(3, 17):
+        dark, across, floor = 0, 0.0, skin
+        centre = tip - 0.02 * step * span * way
+        for k in range(-5, 6):
+            floor = min(floor, _at(shade, centre + 0.02j * k * span * way))
+        walls = min(_at(shade, centre + 0.16j * span * way), _at(shade, centre - 0.16j * span * way))
+        level = ground + 0.45 * (min(walls, skin) - ground)
+        if 0 <= floor < level and walls - ground > 0.4 * (skin - ground):
+            for k in range(-5, 6):
+                if _at(shade, centre + 0.02j * k * span * way) < level:
+                    dark, across = dark + 1, across + k
+            end = centre + 0.02j * span * way * across / dark
+    return end, way
 
 
 @kernel()
@@ -132,22 +169,29 @@ def _at(picture: np.ndarray, place: complex) -> int:
 
 
 @kernel()
+def _nearest(picture: np.ndarray, place: complex) -> int:
+    """Return the pixel nearest to `place`, even out of view."""
+    x, y = min(max(place.real, 0), picture.shape[1] - 1), min(max(place.imag, 0), picture.shape[0] - 1)
+    return int(picture[int(y + 0.5), int(x + 0.5)])
+
+
+@kernel()
 def _read_palm(
-    mask: np.ndarray, shade: np.ndarray, origin: complex, to_wrist: complex
+    mask: np.ndarray, shade: np.ndarray, origin: complex, to_wrist: complex, grid: int
 ) -> tuple[float, float, float, float]:
     """Return the palm's mean grey, its bare and unseen shares, and its roughness."""
     bare = seen = steps = skin = roughness = 0
-    for y in range(8):
+    for y in range(grid):
         previous = -1
-        for x in range(8):
-            place = origin + to_wrist * complex(0.2 + 0.13 * x, 0.045 + 0.13 * y)
+        for x in range(grid):
+            place = origin + to_wrist * (0.2 + 0.05j + complex(x, y) * (0.9 / (grid - 1)))
             value = _at(shade, place)
             if value >= 0:
                 seen, skin, bare = seen + 1, skin + value, bare + (_at(mask, place) == 0)
                 if previous >= 0:
                     roughness, steps = roughness + abs(value - previous), steps + 1
             previous = value
-    return skin / max(seen, 1), bare / max(seen, 1), 1 - seen / 64, roughness / max(steps, 1)
+    return skin / max(seen, 1), bare / max(seen, 1), 1 - seen / grid**2, roughness / max(steps, 1)
 
 
 @kernel()
@@ -175,24 +219,24 @@ def _read_sides(
 
 @kernel()
 def _next_gap(
-    mask: np.ndarray, tips: np.ndarray, directions: np.ndarray, sizes: np.ndarray, upper: int, lower: int
+    mask: np.ndarray, tips: np.ndarray, ways: np.ndarray, sizes: np.ndarray, upper: complex, lower: complex, upper_way: complex, lower_way: complex
 ) -> float:
     """Return the depth of the foremost valley beside the pair, which betrays a thumb taken for a finger."""
-    to_wrist = -1j * (tips[lower] - tips[upper])
+    to_wrist = -1j * (lower - upper)
     span = abs(to_wrist)
     foremost = 1.0
     for k in range(len(tips)):
-        if sizes[k] < 0.1 * span:
+        if sizes[k] < 0.06 * span:
             break
-        place = (tips[k] - tips[upper]) / to_wrist
-        neighbour, outward = (upper, -1j) if place.imag < 0.5 else (lower, 1j)
-        is_beside = 0.62 < abs(place.imag - 0.5) < 1 and -0.2 < place.real < foremost
-        if is_beside and (directions[k] / directions[neighbour]).real > 0.6:
-            ahead = tips[k] + 0.4 * span * directions[k]
+        place = (tips[k] - upper) / to_wrist
+        neighbour, outward = (upper_way, -1j) if place.imag < 0.5 else (lower_way, 1j)
+        is_beside = 0.62 < abs(place.imag - 0.5) < 1.2 and -0.2 < place.real < foremost
+        if is_beside and (ways[k] / neighbour).real > 0.6:
+            ahead = tips[k] + 0.3 * span * ways[k]
             has_finger = False
-            for step in range(1, 6):
-                has_finger |= _at(mask, ahead - 0.06 * step * span * directions[k] * outward) > 0
-            if has_finger and _at(mask, ahead) == 0:
+            for step in range(1, 7):
+                has_finger |= _at(mask, ahead - 0.06 * step * span * ways[k] * outward) != 0
+            if has_finger and _nearest(mask, ahead) == 0:
                 foremost = place.real
     return foremost
 
@@ -235,32 +279,34 @@ def _cross_fingers(
         ahead = _LINE_SPACING * (line + 1)
         start, end = upper + upper_gap * ahead, lower + lower_gap * ahead
         step = (end - start) / _STEPS
-        for k in range(len(grey)):
-            grey[k] = _at(shade, start + step * (k - first))
         slack = 2 + line // 4
-        if grey[first - slack] < 0 or grey[last + slack] < 0:
+        if line >= _LEAST_LINES and min(_at(shade, start - slack * step), _at(shade, end + slack * step)) < 0:
             return lines[:line]
+        for k in range(len(grey)):
+            grey[k] = _nearest(shade, start + step * (k - first))
+        sees_index, sees_little = _at(shade, start - first * step) >= 0, _at(shade, end + first * step) >= 0
         gap_a = first - slack + grey[first - slack : first + slack + 1].argmin()
         gap_b = last - slack + grey[last - slack : last + slack + 1].argmin()
         finger_a = gap_a + grey[gap_a : first + 15].argmax()
         finger_b = last - 14 + grey[last - 14 : gap_b + 1].argmax()
         middle = finger_a + grey[finger_a : finger_b + 1].argmin()
         index, little = grey[:gap_a].argmax(), gap_b + grey[gap_b:].argmax()
-        outer_a, outer_b = grey[index] if grey[0] >= 0 else 255, grey[little] if grey[-1] >= 0 else 255
+        outer_a, outer_b = grey[index] if sees_index else 255, grey[little] if sees_little else 255
         lost = 0
-        for k in (index if grey[0] >= 0 else finger_a, finger_a, finger_b, little if grey[-1] >= 0 else finger_b):
+        for k in (index if sees_index else finger_a, finger_a, finger_b, little if sees_little else finger_b):
             lost += _at(mask, start + step * (k - first)) == 0
         inner = min(grey[finger_a], grey[finger_b])
+        level = 0.6 * inner + 0.4 * grey[middle]
+        low, high = finger_a, finger_b
+        while low < middle and grey[low] > level:
+            low += 1
+        while high > middle and grey[high] > level:
+            high -= 1
         width_a = width_b = 0
-        for k in range(gap_a, middle):
+        for k in range(gap_a, low):
             width_a += 2 * grey[k] > grey[finger_a] + grey[gap_a]
-        for k in range(middle, gap_b):
+        for k in range(high + 1, gap_b):
             width_b += 2 * grey[k] > grey[finger_b] + grey[gap_b]
-        low = high = middle
-        while 2 * grey[low] < inner + grey[middle]:
-            low -= 1
-        while 2 * grey[high] < inner + grey[middle]:
-            high += 1
         row, unit = lines[line], abs(step / upper_gap)
         row[0] = max(grey[gap_a], grey[gap_b])
         row[1] = min(outer_a, grey[finger_a]) - grey[gap_a]
