@@ -13,22 +13,26 @@ from ..quality.model import QualityModel
 from .resampling import CONFIDENCE, mean_interval, resample_palms
 
 _MAX_IMAGES = 250
+_FEW_PALMS = 10
 
 
 @dataclass(frozen=True)
 class VeinSample:
-    """Vein ROIs, shape (N, 128, 128), each one's palm, and the model that scores them."""
+    """Vein ROIs, shape (N, 128, 128), each one's palm, the model that scores them, and a count left out."""
 
     rois: np.ndarray
     palms: np.ndarray
     light: str
     model: QualityModel
+    flat: int
 
     def __repr__(self) -> str:
-        return (
-            f"{len(self.rois)} ROIs of {len(set(self.palms))} palms (the second half of the set, light "
-            f"{self.light}), scored by a model of {self.model.description or 'the user'}"
-        )
+        palms = len(set(self.palms))
+        remarks = ["the second half of the set", f"light {self.light}"]
+        remarks += [f"{self.flat} flat image(s) left out"] if self.flat else []
+        remarks += ["too few palms to trust the intervals"] if palms < _FEW_PALMS else []
+        model = self.model.description or f"{self.model.images} ROIs"
+        return f"{len(self.rois)} ROIs of {palms} palms ({', '.join(remarks)}), scored by a model of {model}"
 
     def score(self, alter: Callable[[np.ndarray], np.ndarray] = np.asarray) -> pd.DataFrame:
         """Return the four indices of ``alter(roi)`` for each ROI, and its ``palm``."""
@@ -50,7 +54,12 @@ def held_out(dataset: Dataset, model_file: str = "") -> VeinSample:
         rows.groupby("palm").cumcount().sort_values(kind="stable").index[:_MAX_IMAGES].sort_values()
     ]
     model = QualityModel.load(model_file) if model_file else QualityModel.default()
-    return VeinSample(veins.read(rows), rows["palm"].to_numpy(), light, model)
+    rois = veins.read(rows)
+    # A flat image is no unspoilt original: it would make a gate's threshold infinite.
+    kept = np.isfinite(quality_indices(rois, model=model)["q"].to_numpy())
+    if not kept.any():
+        raise ProtocolError(f"the {light} images in the second half of {dataset.name} are all flat")
+    return VeinSample(rois[kept], rows["palm"].to_numpy()[kept], light, model, int((~kept).sum()))
 
 
 def median_interval(values: Sequence[float], palms: Sequence[str]) -> tuple[float, float, float]:

@@ -21,6 +21,14 @@ def test_the_sample_is_spread_over_the_second_half_only():
         held_out(noise_set(3, 1))
 
 
+def test_a_flat_image_is_left_out_and_counted():
+    images = noise_set(6, 1).rois()
+    images[4] = 9
+    sample = held_out(Dataset.from_arrays(images, list("abcdef"), light="nir"))
+    assert list(sample.palms) == ["d", "f"]
+    assert "1 flat image(s) left out, too few palms" in repr(sample)
+
+
 def test_a_medians_interval_follows_order_statistics_and_counts_palms_not_images():
     values = np.arange(101.0)
     values[-10:] = np.inf
