@@ -10,7 +10,7 @@ export PALMLIB_VEIN_DATA := $(value VEIN_DATA)
 export PALMLIB_PATTERN := $(value PATTERN)
 export PALMLIB_OUT := $(value OUT)
 unexport DATA VEIN_DATA PATTERN OUT
-option = $(if $(filter command,$(origin $(1))),$(2) "$$PALMLIB_$(1)")
+option = $(if $(filter command,$(origin $(1)))$(value $(1)),$(2) "$$PALMLIB_$(1)")
 # Keeps a user-level python3 kernel from taking the notebooks to another environment.
 JUPYTER := PATH="$$PWD/$(BIN):$$PATH" JUPYTER_PREFER_ENV_PATH=1
 

@@ -1,9 +1,12 @@
 """Spread long work over all cores, or over the cluster that ``joblib.parallel_config`` names."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache
 from typing import TypeVar
 
 import joblib
+from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
 
 Task = TypeVar("Task")
@@ -17,8 +20,22 @@ def blocks(count: int, size: int) -> list[slice]:
 
 def workers() -> int:
     """Return the number of workers: all cores, unless ``joblib.parallel_config`` says otherwise."""
-    _, configured = joblib.parallel.get_active_backend()
+    backend, configured = joblib.parallel.get_active_backend()
+    if backend.nesting_level:  # inside a worker, whose fellows already fill the cores
+        return 1
     return joblib.effective_n_jobs(configured or -1)
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    return ThreadpoolController()
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """Keep matrix products on the calling thread, where BLAS's own threads would fight ours for the cores."""
+    with _thread_pools().limit(limits=1, user_api="blas"):
+        yield
 
 
 def parallel_map(

@@ -38,8 +38,6 @@ def labels_by_pattern(paths: list[str], pattern: str) -> pd.DataFrame:
 def _compile(pattern: str) -> re.Pattern[str]:
     text = re.sub(r"\.(bmp|png|jpe?g|tiff?|p[gp]m|webp|\*)$", "", pattern.strip(), flags=re.IGNORECASE)
     pieces = re.split(r"(\{[^{}]*\}|\*+)", text.replace("\\", "/").removeprefix("./").lstrip("/"))
-    # Only a palm's ID may contain the pattern's separators, as "ann_lee" does in "{palm}_{sample}".
-    separators = re.escape("".join(set("".join(pieces[::2])) & set("_-")))
     expression = "/"
     seen: set[str] = set()
     for index, piece in enumerate(pieces):
@@ -51,7 +49,9 @@ def _compile(pattern: str) -> re.Pattern[str]:
         elif field not in FIELDS:
             raise InputError(f"the pattern names {piece}, but its fields can be {{{'}, {'.join(FIELDS)}}}")
         else:
-            value = "[^/]+?" if field == "palm" else f"[^/{separators}]+?"
+            # Only a palm's ID may hold the separators beside it, as "ann_lee" does in "{palm}_{sample}".
+            beside = set(pieces[index - 1][-1:] + pieces[index + 1][:1]) & set("_-")
+            value = "[^/]+?" if field == "palm" else f"[^/{re.escape(''.join(sorted(beside)))}]+?"
             expression += f"(?P={field})" if field in seen else f"(?P<{field}>{value})"
             seen.add(field)
     if "palm" not in seen:

@@ -16,3 +16,4 @@ from .experiment import compare_all as compare_all
 from .experiment import summarize as summarize
 from .lighting import Condition as Condition
 from .lighting import rank_lights as rank_lights
+from .comparisons import paired_eers as paired_eers

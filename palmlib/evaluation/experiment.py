@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from copy import copy
+from copy import deepcopy
 from functools import partial
 
 import numpy as np
@@ -11,12 +11,13 @@ import pandas as pd
 from ..datasets import Dataset
 from ..datasets.samples import CUBE, name_some
 from ..errors import ProtocolError
-from ..matching import DEFAULT_MATCHER, Matcher, fuse, make_matcher
+from ..matching import DEFAULT_MATCHER, Matcher, as_matcher, fuse
 from ..matching.subspace import SubspaceMatcher
 from ..parallel import blocks
 from ..preprocessing import standardize
-from .comparisons import Comparisons, Distances, run_protocol
+from .comparisons import Comparisons
 from .protocols import Fold, Protocol, plan
+from .tallying import Distances, run_protocol
 
 MatcherLike = Matcher | str | None
 
@@ -39,7 +40,7 @@ def measure(matcher: MatcherLike, rois: np.ndarray, fold: Fold, *, keep: bool = 
 
     With `keep`, the fold's whole matrix is computed now, so that using it again costs nothing.
     """
-    fitted = copy(matcher) if isinstance(matcher, Matcher) else make_matcher(matcher)
+    fitted = deepcopy(as_matcher(matcher))
     prepare: Callable[[np.ndarray], np.ndarray] = (
         standardize if isinstance(fitted, SubspaceMatcher) else np.asarray
     )
@@ -156,7 +157,7 @@ def compare_all(
     matchers = list(matchers)
     names = pd.Series([matcher_name(matcher) for matcher in matchers])
     names = names.mask(names.duplicated(keep=False), names + " " + (names.index + 1).astype(str))
-    built = [matcher if isinstance(matcher, Matcher) else make_matcher(matcher) for matcher in matchers]
+    built = [as_matcher(matcher) for matcher in matchers]  # a misspelt name fails before any work
     return {
         (name, light): result
         for name, matcher in zip(names, built, strict=True)

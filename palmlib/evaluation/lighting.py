@@ -14,10 +14,11 @@ from ..errors import ProtocolError
 from ..geometry import ROI_SIZE
 from ..parallel import blocks
 from ..preprocessing import standardize
-from .comparisons import Comparisons, Distances, run_protocol
+from .comparisons import Comparisons, eer_interval, paired_replicates
 from .experiment import MatcherLike, can_keep, complete_cubes, fused, measure
 from .protocols import Fold, plan
-from .resampling import interval, paired_differences, resample_palms
+from .resampling import paired_differences
+from .tallying import Distances, run_protocol
 
 ENOUGH_ERRORS = 30
 """Doddington's rule: with 30 errors, a rate is known to about 30% at 90% confidence."""
@@ -65,9 +66,21 @@ class Ranking:
 
     @cached_property
     def _replicates(self) -> dict[str, np.ndarray]:
-        palms = next(iter(self.results.values())).rows["palm"].unique()
-        draws = resample_palms(len(palms), 4000, self.seed)
-        return {light: 100 * result.eer_replicates(draws, palms) for light, result in self.results.items()}
+        return paired_replicates(self.results, self.seed)
+
+    def _row(self, light: str) -> dict[str, object]:
+        result = self.results[light]
+        low, high = eer_interval(self._replicates[light], result.roc.genuine)
+        return {
+            "light": light,
+            "image": "mixed" if result.rows["mixed"].any() else "photographed",
+            "eer": 100 * result.roc.eer,
+            "low": low,
+            "high": high,
+            "errors": round(result.roc.eer * result.roc.genuine),
+            "genuine_pairs": result.roc.genuine,
+            "d_prime": result.d_prime,
+        }
 
     def table(self, reference: str = "white") -> pd.DataFrame:
         """Return each light's EER in per cent and its paired test against `reference`, best light first.
@@ -75,15 +88,7 @@ class Ranking:
         ``errors`` counts the genuine pairs that fail at the EER. Without such a light, the best is the
         reference.
         """
-        rows = [
-            (light, "mixed" if result.rows["mixed"].any() else "photographed", 100 * result.roc.eer)
-            + interval(self._replicates[light])
-            + (round(result.roc.eer * result.roc.genuine), result.roc.genuine, result.d_prime)
-            for light, result in self.results.items()
-        ]
-        table = pd.DataFrame(
-            rows, columns=["light", "image", "eer", "low", "high", "errors", "genuine_pairs", "d_prime"]
-        )
+        table = pd.DataFrame(map(self._row, self.results))
         table = table.sort_values(["eer", "d_prime"], ascending=[True, False], ignore_index=True)
         by_result = reference not in self.results
         reference = table["light"][0] if by_result else reference

@@ -11,7 +11,7 @@ from ..compiled import kernel
 from ..datasets import Dataset
 from ..errors import InputError
 from ..matching.subspace import TwoDirectionalPCA
-from ..parallel import blocks, parallel_map
+from ..parallel import blocks, one_blas_thread, parallel_map
 from ..preprocessing import standardize
 from .protocols import Fold, plan
 from .resampling import interval, paired_differences, ratio_replicates, resample_palms
@@ -115,6 +115,7 @@ def sweep_cu(
     return Sweep(energies, correct, total, mixed, protocol.description)
 
 
+@one_blas_thread()
 def decide(rois: np.ndarray, palm: np.ndarray, fold: Fold, energies: np.ndarray) -> np.ndarray:
     """Return whether each probe's nearest neighbour (Eq. 4) is its own palm, shape (probes, energies).
 

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from ..errors import InputError
 from ..geometry import ROI_SIZE
 from ..images import as_rois
-from ..parallel import blocks
+from ..parallel import blocks, one_blas_thread, parallel_map
 from .base import Matcher
 
 _CACHED_ROIS = 16  # ROIs whose float copies fit a core's cache
@@ -107,16 +107,24 @@ class TwoDirectionalPCA(SubspaceMatcher):
     """
 
     def _learn(self, rois: np.ndarray) -> None:
+        with one_blas_thread():
+            scatter = np.sum(
+                [*parallel_map(self._scatter, [rois[b] for b in blocks(len(rois), 256)])], axis=0
+            )
+        self.row_eigenvalues_, row_axes = _principal_axes(scatter[0] / len(rois))
+        self.column_eigenvalues_, column_axes = _principal_axes(scatter[1] / len(rois))
+        k2, k1 = self.shape_at(self.energy)
+        self.row_axes_, self.column_axes_ = row_axes[:, :k1].copy(), column_axes[:, :k2].copy()
+
+    def _scatter(self, rois: np.ndarray) -> np.ndarray:
+        """Return the sums in Eq. 1, for G1 and for G2."""
         scatter = np.zeros((2, ROI_SIZE, ROI_SIZE))
         for centred in self._centred(rois):
             rows = centred.reshape(-1, ROI_SIZE)
             columns = centred.transpose(1, 0, 2).reshape(ROI_SIZE, -1)
             scatter[0] += rows.T @ rows
             scatter[1] += columns @ columns.T
-        self.row_eigenvalues_, row_axes = _principal_axes(scatter[0] / len(rois))
-        self.column_eigenvalues_, column_axes = _principal_axes(scatter[1] / len(rois))
-        k2, k1 = self.shape_at(self.energy)
-        self.row_axes_, self.column_axes_ = row_axes[:, :k1].copy(), column_axes[:, :k2].copy()
+        return scatter
 
     def shape_at(self, energy: float) -> tuple[int, int]:
         """Return (k2, k1). A template at a lower energy is the top left corner of one at a higher."""

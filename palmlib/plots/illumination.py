@@ -28,18 +28,23 @@ def colour_mixing() -> Figure:
     return fig
 
 
-def accuracy_against_cu(curves: pd.DataFrame) -> Figure:
+def accuracy_against_cu(curves: pd.DataFrame, mixed: dict[str, bool]) -> Figure:
     """Draw each light's accuracy against Cu, whole and enlarged near the top."""
     fig, (whole, top) = figure(1, 2, height=3.3)
     for light in curves:
         for ax in (whole, top):
-            ax.plot(curves.index, curves[light], label=plain(light), **light_style(light))
+            ax.plot(
+                curves.index,
+                curves[light],
+                label=plain(light) + " (mixed)" * mixed[light],
+                **light_style(light),
+            )
     best = curves.max()
     margin = max(best.max() - best.min(), 0.4)
     top.set_ylim(best.min() - margin, best.max() + 0.15 * margin)
     whole.set(xlabel="Cu", ylabel="Accuracy (%)", title="All values")
     top.set(xlabel="Cu", title="Near the best")
-    whole.legend(loc="lower right", ncols=2)
+    whole.legend(loc="lower right")
     return fig
 
 
@@ -69,9 +74,9 @@ def accuracy_and_differences(table: pd.DataFrame, differences: pd.DataFrame, ref
     return fig
 
 
-def eer_by_light(tables: dict[str, pd.DataFrame]) -> Figure:
-    """Draw a panel for each named table of lights' EERs with their intervals, in the first table's order."""
-    order = next(iter(tables.values()))[["light"]]
+def eer_by_light(tables: dict[str, pd.DataFrame], lights: list[str]) -> Figure:
+    """Draw a panel for each named table of lights' EERs with their intervals."""
+    order = pd.DataFrame({"light": lights})
     fig, axes = figure(1, len(tables), height=1.1 + 0.28 * len(order), sharey=True, squeeze=False)
     for ax, (title, table) in zip(axes.flat, tables.items(), strict=True):
         _intervals(ax, order.merge(table), "eer", "low", "high")
@@ -80,8 +85,10 @@ def eer_by_light(tables: dict[str, pd.DataFrame]) -> Figure:
     return fig
 
 
-def eer_grid(eers: pd.DataFrame) -> Figure:
-    """Draw EERs in per cent, matchers by lights, as shaded cells with their values."""
+def eer_grid(table: pd.DataFrame, lights: list[str]) -> Figure:
+    """Draw a table's EERs in per cent, matchers by lights, as shaded cells with their values."""
+    eers = table.pivot(index="matcher", columns="light", values="eer").loc[table["matcher"].unique(), lights]
+    mixed = set(table["light"][table["image"] == "mixed"])
     fig, ax = figure(height=0.7 + 0.3 * len(eers))
     floor = max(eers[eers > 0].min().min(), 1e-4) if (eers > 0).any(axis=None) else 1e-3
     shade = LogNorm(floor / 2, max(eers.max().max(), 2 * floor))
@@ -89,7 +96,9 @@ def eer_grid(eers: pd.DataFrame) -> Figure:
     for (row, column), value in np.ndenumerate(eers.to_numpy()):
         colour = "white" if value > 0 and shade(value) > 0.6 else "black"
         ax.text(column + 0.5, row + 0.5, f"{value:.3f}", ha="center", va="center", color=colour, fontsize=8)
-    ax.set_xticks(np.arange(eers.shape[1]) + 0.5, [plain(name).replace(" (", "\n(") for name in eers.columns])
+    ax.set_xticks(
+        np.arange(eers.shape[1]) + 0.5, [plain(name) + "\n(mixed)" * (name in mixed) for name in lights]
+    )
     ax.set_yticks(np.arange(len(eers)) + 0.5, map(plain, eers.index))
     ax.set(ylim=(len(eers), 0), title="EER (%), lighter is better")
     ax.tick_params(length=0)

@@ -52,7 +52,11 @@ def figure(
 
 def series_style(index: int) -> dict[str, Any]:
     """Return the colour, marker and dashes of a figure's `index`-th series, as keywords for ``plot``."""
-    return {"color": PALETTE[index % 8], "marker": _MARKERS[index % 8], "linestyle": _DASHES[index % 4]}
+    return {
+        "color": PALETTE[index % 8],
+        "marker": _MARKERS[index % 8],
+        "linestyle": _DASHES[(index + index // 8) % 4],
+    }
 
 
 def light_style(light: str) -> dict[str, Any]:

@@ -24,7 +24,7 @@ def rates_method(result: Comparisons) -> str:
     """Return how the error rates were measured, for a methods paragraph."""
     return (
         f"In the protocol, {result.protocol.description}. The equal error rate (EER) is where the linearly "
-        "interpolated ROC curve crosses FMR = FNMR. Intervals are 95% percentile intervals from resampling palms."
+        "interpolated ROC curve crosses FMR = FNMR. The 95% intervals come from resampling palms."
     )
 
 
@@ -76,7 +76,7 @@ def _verdict(table: pd.DataFrame) -> str:
     )
     if len(table) > 1:
         rivals = (ranked["eer_low"].iloc[1:] <= best["eer_high"]).sum()
-        text += f" That is the best of {len(table)} rows; the intervals of {rivals} of the others overlap its own."
+        text += f" That is the best of {len(table)} rows; {rivals} other intervals overlap its own."
     if best["failures_to_acquire"]:
         text += f" These rates leave out {best['failures_to_acquire']} failure(s) to acquire."
     return text

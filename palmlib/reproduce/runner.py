@@ -116,7 +116,8 @@ def _kernel_manager(environment: dict[str, str]) -> type[AsyncKernelManager]:
     class OwnKernel(AsyncKernelManager):
         def __init__(self, **options: Any) -> None:
             # With no folders to search, "python3" is this interpreter and never a user-level kernel.
-            super().__init__(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]), **options)
+            specs = KernelSpecManager(kernel_dirs=[])
+            super().__init__(kernel_spec_manager=specs, transport_encryption="auto", **options)
 
         async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
             await super().start_kernel(env=os.environ | environment, **options)
@@ -141,6 +142,7 @@ def _run(
             kernel_name="python3",
             kernel_manager_class=_kernel_manager(environment),
             progress_bar={"desc": label, "unit": "cell", "leave": False, "disable": None},
+            extra_arguments=["--IPKernelApp.log_level=CRITICAL"],  # it logs its own shutdown as an error
             request_save_on_cell_execute=False,
         )
     except papermill.PapermillExecutionError as error:

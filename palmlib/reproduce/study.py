@@ -139,7 +139,7 @@ class Study:
                 return data["source"], f"Real data: {named}." if named else "Simulated data."
         if override is None:
             raise InputError("a study must load or use a data set before it reports on one")
-        return override, f"{override.capitalize()} data."
+        return override, "Diagram; no data." if override == "diagram" else f"{override.capitalize()} data."
 
     def _add(self, **item: Any) -> None:
         # A cell that is run again replaces its result.
