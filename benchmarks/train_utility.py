@@ -17,13 +17,14 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.neural_network import MLPClassifier, MLPRegressor
+from utility_accuracy import TRAINED_FAULTS, spoil
 
 import palmlib as pl
 from palmlib.evaluation.discard import genuine_pairs
-from palmlib.quality.challenges import FAULTS, HELD_OUT_FAULTS, JUNK, add_fault, junk
+from palmlib.quality.challenges import JUNK, junk
 from palmlib.quality.utility_features import FEATURES, measure, orientations
 from palmlib.quality.utility_model import DAMAGE_FLOOR, FORMAT, UTILITY_MODEL, VERSION, UtilityModel
-from palmlib.simulation.distortions import DISTORTIONS, digitize, distort
+from palmlib.simulation.distortions import digitize, distort
 
 INPUTS = (*FEATURES, "layout")
 # Chosen on the first half of the vein set, where a fit to all the inputs does worse on held-out palms.
@@ -36,7 +37,6 @@ LINE_INPUTS = (
     "coherence4",
     "energy3",
 )
-TRAINED_FAULTS = tuple(kind for kind in (*DISTORTIONS, *FAULTS) if kind not in HELD_OUT_FAULTS)
 CAMERAS = 8000  # pairs of pictures a set, each seen through another imagined camera
 SPOILT_COPIES = 2
 JUNK_DAMAGE = 0.2
@@ -61,10 +61,6 @@ def read_source(folder):
     ends = pairs[["enrolled", "probe"]].to_numpy()
     mean = np.bincount(ends.ravel(), pairs["distance"].repeat(2)) / np.bincount(ends.ravel())
     return Source(rois, ends, mean - mean.mean(), *measure(rois))
-
-
-def spoil(roi, kind, level, rng):
-    return (distort if kind in DISTORTIONS else add_fault)(roi, kind, level, rng)
 
 
 def rephotograph(pair, rng):
@@ -163,7 +159,7 @@ def train(veins, prints, trials, rng):
     sound = [model.inputs(*trial.sound) for trial in trials]
     if veins and prints:
         is_print = np.repeat([False, True], CAMERAS)
-        networks["posed"] = fit(LogisticRegression(C=0.002), np.vstack(sound), is_print)
+        networks["posed"] = fit(LogisticRegression(C=0.01), np.vstack(sound), is_print)
     else:
         networks["posed"] = [(np.zeros((len(INPUTS), 1)), np.array([50.0 if prints else -50.0]))]
 
@@ -181,7 +177,7 @@ def train(veins, prints, trials, rng):
     )
     networks["damage"] = [*hidden, (weights / 20, biases / 20)]
 
-    palms = np.vstack([sound, spoilt[damage < 0.06]])
+    palms = np.vstack([sound, spoilt[damage < 0.11]])
     networks["palm"] = fit(
         MLPClassifier((32,), alpha=0.02, max_iter=50, **settings),
         np.vstack([palms, rubbish]),

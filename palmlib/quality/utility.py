@@ -31,4 +31,6 @@ def _score(rois: np.ndarray, model: UtilityModel) -> tuple[np.ndarray, np.ndarra
     inputs = model.inputs(features, layouts)
     palm_odds, damage = model.run("palm", inputs), model.damage(inputs)
     utility = 100 * logistic((_MIDPOINT - model.sound_distance(inputs) - damage) / _SPREAD)
-    return utility * np.minimum(2 * logistic(palm_odds), 1), reasons(features, palm_odds, damage)
+    utility *= np.minimum(2 * logistic(palm_odds), 1)
+    reason = reasons(features, palm_odds, damage)
+    return np.where(reason == "", utility, utility / 2), reason

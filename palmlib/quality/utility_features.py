@@ -18,6 +18,9 @@ GRID = 8
 BLACK, WHITE = 5, 250
 """Grey levels at and beyond which a pixel counts as clipped."""
 
+LEVEL_OFFSET = 4
+"""Grey levels added to the light before its logarithm is taken."""
+
 _BAND_MEASURES = (
     "energy",  # log2 of the mean absolute Laplacian
     "sparsity",  # its RMS over its mean magnitude: 1.25 for Gaussian noise, more where lines stand out
@@ -225,7 +228,7 @@ def _measure_light(
     for i in range(len(pixels)):
         black += pixels[i] <= BLACK
         white += pixels[i] >= WHITE
-    levels = np.log2(np.maximum(_block_means(halved, 0), 0) + 4)
+    levels = np.log2(np.maximum(_block_means(halved, 0), 0) + LEVEL_OFFSET)
     ranked = np.sort(levels.ravel())
     median = ranked[len(ranked) // 2]
     step = np.float32(0)
