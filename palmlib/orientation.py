@@ -73,6 +73,8 @@ class FilterBank:
     """
 
     def __init__(self, filters: ArrayLike) -> None:
+        if np.iscomplexobj(filters):
+            raise InputError("filters must be real: give the real and the imaginary part as two")
         self.filters = np.asarray(filters, float)
         if self.filters.ndim != 3 or max(self.filters.shape[1:]) > _SIZE:
             raise InputError(f"expected a stack of filters of at most 35×35, not shape {self.filters.shape}")
@@ -269,9 +271,15 @@ def _filter(rois: np.ndarray, down: _Pass, across: _Pass) -> tuple[np.ndarray, n
     return responses, flat
 
 
-@kernel()
 def winners(responses: np.ndarray) -> np.ndarray:
     """Return ``responses.argmin(axis=1)`` of an (N, F, 32, 32) array as uint8, many times faster."""
+    if responses.shape[2:] != (CELLS, CELLS) or responses.shape[1] > 256:
+        raise InputError(f"expected responses of shape (N, at most 256, 32, 32), not {responses.shape}")
+    return _winners(np.ascontiguousarray(responses, np.float32))
+
+
+@kernel()
+def _winners(responses: np.ndarray) -> np.ndarray:
     result = np.zeros((len(responses), CELLS**2), np.uint8)
     least = np.empty(CELLS**2, np.float32)
     for image in range(len(responses)):

@@ -10,6 +10,7 @@ import numpy as np
 
 from ..compiled import kernel
 from ..lanes import aligned_empty, load, popcount, splat, store
+from ..parallel import blocks
 
 SIDE = 32
 BLOCK = 64
@@ -21,14 +22,18 @@ LEAST_OVERLAP = 0.25
 AMPLE_OVERLAP = 0.75
 """Below this part a distance is drawn towards chance, 0.5, so that few cells cannot match by luck."""
 
+_CACHED_PROBES = 32  # probes whose shifted copies fit the second-level cache
 _ALL = 0xFFFFFFFF
 _ALL_ROWS = np.arange(SIDE)
 _FAINTEST_LINE = 1.0  # rounding to whole grey levels alone gives responses of about 0.3
+# The filters see the rim of a flat part from this many cells away, and it looks the same on every palm.
+_FLAT_MARGIN = 4
+_MARGIN_BITS = 2 ** (2 * _FLAT_MARGIN + 1) - 1
 
 
 @kernel()
 def textured_cells(responses: np.ndarray, flat: np.ndarray) -> np.ndarray:
-    """Return the mask, shape (N, 32): cells where a line filter responds, and no flat cell is adjacent."""
+    """Return the mask, shape (N, 32): cells where a line filter responds, and no flat cell is near."""
     mask = np.empty((len(flat), SIDE), np.uint32)
     strongest = np.empty(SIDE**2, np.float32)
     for image in range(len(flat)):
@@ -45,8 +50,8 @@ def textured_cells(responses: np.ndarray, flat: np.ndarray) -> np.ndarray:
                 if strongest[row * SIDE + column] < _FAINTEST_LINE:
                     mask[image, row] &= ~(1 << column)
                 if flat[image, row, column]:
-                    for neighbour in range(max(row - 1, 0), min(row + 2, SIDE)):
-                        mask[image, neighbour] &= ~(0b111 << column >> 1)
+                    for neighbour in range(max(row - _FLAT_MARGIN, 0), min(row + _FLAT_MARGIN + 1, SIDE)):
+                        mask[image, neighbour] &= ~(_MARGIN_BITS << column >> _FLAT_MARGIN)
     return mask
 
 
@@ -94,14 +99,19 @@ def shifts_within(reach: int) -> np.ndarray:
     return np.array(sorted(((y, x) for y in steps for x in steps), key=lambda shift: np.hypot(*shift)))
 
 
-def compare(probes: np.ndarray, gallery: Packed, shifts: np.ndarray, *, covering: bool = False) -> np.ndarray:
+def compare(
+    probes: np.ndarray, gallery: Packed, shifts: np.ndarray, *, probe_leads: bool | None = None
+) -> np.ndarray:
     """Return the least share of differing bits over `shifts` of each probe, shape (probes, gallery).
 
-    With `covering`, the probe has one set bit a cell, and it differs where the gallery lacks that bit.
+    Given `probe_leads`, one side leads: the probes if True, the gallery if False. It has one set bit
+    in each cell, and the cell differs if the other side lacks that bit.
     """
-    # Passed as a tuple's length and as None or not, these two are constants to the compiler.
-    planes = (0,) * (probes.shape[1] - 1)
-    return _compare(np.ascontiguousarray(probes), *gallery, shifts, planes, covering or None)
+    planes = (0,) * (probes.shape[1] - 1)  # a tuple's length is a constant to the compiler
+    result = np.empty((len(probes), len(gallery.order)), np.float32)
+    for block in blocks(len(probes), _CACHED_PROBES):
+        _compare(probes[block].copy(), *gallery, shifts, planes, probe_leads, result[block])
+    return result
 
 
 @kernel(inline="always")
@@ -136,12 +146,12 @@ def _compare(
     rows: np.ndarray,
     shifts: np.ndarray,
     planes: tuple[int, ...],
-    covering: bool | None,
-) -> np.ndarray:
+    probe_leads: bool | None,
+    result: np.ndarray,
+) -> None:
     depth = len(planes) + 1
-    bits = len(planes) if covering is None else 1
+    bits = len(planes) if probe_leads is None else 1
     total = len(rows) * SIDE
-    result = np.empty((len(probes), len(order)), np.float32)
     moved = np.empty((len(probes), len(shifts), len(rows), depth), np.uint32)
     own_cells = np.empty((len(probes), len(shifts)), np.int32)
     for probe in range(len(probes)):
@@ -165,9 +175,10 @@ def _compare(
                         cells = cells + popcount(shared)
                     for plane in range(1, depth):
                         own = splat(flat[ours + np.uintp(plane)], BLOCK)
-                        unlike = own ^ load(words, theirs + plane * BLOCK, BLOCK)
-                        if covering is not None:
-                            unlike = unlike & own
+                        other = load(words, theirs + plane * BLOCK, BLOCK)
+                        unlike = own ^ other
+                        if probe_leads is not None:
+                            unlike = unlike & (own if probe_leads else other)
                         differing = differing + popcount(unlike & shared)
                 store(counts, 0, differing)
                 store(counts, BLOCK, cells)
@@ -181,4 +192,3 @@ def _compare(
                         best[lane] = min(best[lane], _distance(counts[0, lane], overlap, bits, total))
             for lane in range(filled):
                 result[probe, order[block * BLOCK + lane]] = best[lane]
-    return result

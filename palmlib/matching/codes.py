@@ -135,15 +135,17 @@ class RLOC(TextureCode):
     def _levels(self, bits: np.ndarray) -> np.ndarray:
         return bits.argmax(axis=0) / 6
 
-    def _compare_at(self, shifts: np.ndarray, probes: np.ndarray, gallery: np.ndarray) -> np.ndarray:
-        forward = bitplanes.compare(probes, self._areas(gallery), shifts, covering=True)
-        backward = bitplanes.compare(gallery, self._areas(probes), -shifts, covering=True)
-        return np.minimum(forward, backward.T)
+    def _compare(self, pair: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
+        (probes, gallery), shifts = pair, bitplanes.shifts_within(self.reach)
+        forward = bitplanes.compare(probes, bitplanes.pack(self._areas(gallery)), shifts, probe_leads=True)
+        backward = bitplanes.compare(self._areas(probes), bitplanes.pack(gallery), shifts, probe_leads=False)
+        return np.minimum(forward, backward)
 
     @staticmethod
-    def _areas(codes: np.ndarray) -> bitplanes.Packed:
-        lines = codes[:, 1:] & codes[:, :1]
+    def _areas(codes: np.ndarray) -> np.ndarray:
+        """Spread each cell's orientation to the four cells beside it."""
+        lines = codes[:, 1:]
         areas = lines | lines << 1 | lines >> 1
         areas[..., 1:] |= lines[..., :-1]
         areas[..., :-1] |= lines[..., 1:]
-        return bitplanes.pack(np.concatenate([codes[:, :1], areas], axis=1))
+        return np.concatenate([codes[:, :1], areas], axis=1)

@@ -3,6 +3,8 @@
 import json
 import os
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 from zipfile import BadZipFile
@@ -41,6 +43,9 @@ def _witnesses(matcher: Matcher) -> np.ndarray:
 def write(path: str | os.PathLike[str], stored: Stored) -> None:
     """Write `stored` whole or not at all, readable by its owner only."""
     path = Path(path)
+    if path.exists() and path.stat().st_size:
+        with _opened(path):  # a mistyped path must not cost another file
+            pass
     name = next((name for name, kind in MATCHERS.items() if kind is type(stored.matcher)), None)
     header = {
         "format": FORMAT,
@@ -64,24 +69,29 @@ def write(path: str | os.PathLike[str], stored: Stored) -> None:
         raise DataError(f"cannot write {path}: {error.strerror}") from error
 
 
-def read(path: str | os.PathLike[str], matcher: str | Matcher | None) -> Stored:
-    """Read a gallery file, and refuse a `matcher` other than the one that made its templates."""
+@contextmanager
+def _opened(path: str | os.PathLike[str]) -> Iterator[tuple[dict[str, Any], Any]]:
+    """Yield a gallery file's header and arrays; whatever is amiss in them becomes a DataError."""
     try:
         with Path(path).open("rb") as file, np.load(file, allow_pickle=False) as arrays:
             header = json.loads(arrays["header"].tobytes())
             if (header["format"], header["version"]) != (FORMAT, VERSION):
-                raise DataError(
-                    f"{path} is version {header['version']}; this palmlib reads version {VERSION}"
-                )
-            templates, witnesses = arrays["templates"], arrays["witnesses"]
-            name, palms = header["matcher"], header["palms"]
-            settings = {key: header["settings"][key] for key in ("fpir", "threshold")}
-            if len(palms) != len(templates):
-                raise DataError(f"{path} holds {len(templates)} templates but {len(palms)} palm IDs")
+                raise DataError(f"{path} is version {header['version']}; this palmlib reads {VERSION}")
+            yield header, arrays
     except OSError as error:
         raise DataError(f"{path}: {error.strerror}") from error
     except (BadZipFile, EOFError, KeyError, TypeError, ValueError) as error:
         raise DataError(f"{path} is damaged, or is not a gallery file") from error
+
+
+def read(path: str | os.PathLike[str], matcher: str | Matcher | None) -> Stored:
+    """Read a gallery file, and refuse a `matcher` other than the one that made its templates."""
+    with _opened(path) as (header, arrays):
+        templates, witnesses = arrays["templates"], arrays["witnesses"]
+        name, palms = header["matcher"], header["palms"]
+        settings = {key: header["settings"][key] for key in ("fpir", "threshold")}
+        if len(palms) != len(templates):
+            raise DataError(f"{path} holds {len(templates)} templates but {len(palms)} palm IDs")
 
     advice = f"{path} was enrolled with the matcher {name!r}; pass that one, with the same settings and fit"
     try:

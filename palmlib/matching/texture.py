@@ -23,10 +23,10 @@ _ROIS_A_TASK = 1024
 _TILE = 512, 4096  # probes and gallery templates a task
 _PROBES_A_SEARCH = 32
 
-# Neighbouring rows are much alike, so a quarter of them ranks a gallery nearly as well as all.
-_COARSE_ROWS = np.arange(2, SIDE, 4)
-_LEAST_SHORTLIST = 512
-_SHORTLIST_SHARE = 0.02
+# Neighbouring rows are much alike, so every second one ranks a gallery nearly as well as all.
+_COARSE_ROWS = np.arange(3, SIDE - 2, 2)
+_LEAST_SHORTLIST = 256
+_SHORTLIST_SHARE = 0.01
 
 
 def has_texture(rois: np.ndarray) -> np.ndarray:
@@ -96,10 +96,10 @@ class TextureCode(Matcher):
         return np.roll(levels, shift, axis=(0, 1))[SIDE:-SIDE, SIDE:-SIDE]
 
     def best_shift(self, probe: np.ndarray, enrolled: np.ndarray) -> tuple[int, int]:
-        """Return the (down, right) in cells by which one probe template best fits an enrolled one."""
+        """Return the (down, right) in cells at which two templates differ least, the probe being moved."""
         pair = self._codes(np.asarray(probe)[None]), self._codes(np.asarray(enrolled)[None])
-        shifts = bitplanes.shifts_within(self.reach)
-        down, right = min(shifts, key=lambda shift: self._compare_at(shift[None], *pair).item())
+        shifts, gallery = bitplanes.shifts_within(self.reach), bitplanes.pack(pair[1])
+        down, right = min(shifts, key=lambda shift: bitplanes.compare(pair[0], gallery, shift[None]).item())
         return int(down), int(right)
 
     def _levels(self, bits: np.ndarray) -> np.ndarray:
@@ -113,9 +113,9 @@ class TextureCode(Matcher):
     def _format(self) -> tuple[int, int]:
         """The tag and the number of planes. The tag comes from names, as filters' last digits may vary."""
         settings = sorted(
-            (name, float(value))
+            (name, value if isinstance(value, str) else float(value))
             for name, value in vars(self).items()
-            if isinstance(value, Real) and name != "reach"
+            if isinstance(value, Real | str) and name != "reach"
         )
         bits = self.bits(np.zeros((1, len(self._bank.filters), SIDE, SIDE), np.float32))
         if bits.ndim != 4 or bits.shape[2:] != (SIDE, SIDE) or bits.dtype != bool:
@@ -125,13 +125,14 @@ class TextureCode(Matcher):
     def _encode(self, rois: np.ndarray) -> np.ndarray:
         tag, planes = self._format
         templates = np.full((len(rois), 1 + (1 + planes) * SIDE), tag, np.uint32)
+        codes = self._codes(templates)
         for block in blocks(len(rois), _CACHED_ROIS):
             responses, flat = line_bank().responses_and_flatness(rois[block])
-            templates[block, 1 : 1 + SIDE] = bitplanes.textured_cells(responses, flat)
+            codes[block, 0] = bitplanes.textured_cells(responses, flat)
             if self._bank is not line_bank():
                 responses = self._bank.responses(rois[block])
             words = np.packbits(self.bits(responses), bitorder="little").view("<u4")
-            templates[block, 1 + SIDE :] = words.reshape(len(responses), -1)
+            codes[block, 1:] = words.reshape(-1, planes, SIDE) & codes[block, :1]
         return templates
 
     def _codes(self, templates: np.ndarray) -> np.ndarray:
@@ -147,14 +148,12 @@ class TextureCode(Matcher):
         return templates[:, 1:].reshape(len(templates), 1 + planes, SIDE)
 
     def _compare(self, pair: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
-        return self._compare_at(bitplanes.shifts_within(self.reach), *pair)
-
-    def _compare_at(self, shifts: np.ndarray, probes: np.ndarray, gallery: np.ndarray) -> np.ndarray:
-        return bitplanes.compare(probes, bitplanes.pack(gallery), shifts)
+        probes, gallery = pair
+        return bitplanes.compare(probes, bitplanes.pack(gallery), bitplanes.shifts_within(self.reach))
 
 
 class CoarseToFineIndex(Index):
-    """Ranks a gallery of codes on every fourth row, then compares the nearest 2% (512 or more) in full."""
+    """Ranks a gallery of codes on 14 of their rows, then compares the nearest 1% (256 or more) in full."""
 
     matcher: TextureCode
 
@@ -165,7 +164,7 @@ class CoarseToFineIndex(Index):
 
     def _nearest(self, probes: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
         length = max(_LEAST_SHORTLIST, int(_SHORTLIST_SHARE * len(self.gallery)), 8 * k)
-        if len(self.gallery) < 8 * length:  # the two stages would save nothing
+        if len(self.gallery) < 16 * length:  # the two stages would save nothing
             return super()._nearest(probes, k)
         codes = self.matcher._codes(probes)
         tasks = [codes[block] for block in blocks(len(codes), _PROBES_A_SEARCH)]
