@@ -14,8 +14,9 @@ from ..errors import RoiError
 from ..geometry import cut_roi, roi_corners, roi_transform
 from ..images import MAX_ROI_ASPECT, as_grey, read_image
 from .refining import SPAN, refine
-from .segmenting import Silhouette, shrink, silhouettes
+from .segmenting import Silhouette, silhouettes
 from .valleys import MIN_SPAN, Valleys, find_valleys
+from .views import as_points, shrink
 
 Frame = ArrayLike | str | os.PathLike[str]
 
@@ -52,6 +53,12 @@ class PalmLocation:
     def corners(self) -> np.ndarray:
         """The ROI's corners, shape (4, 2), clockwise from its top left."""
         return roi_corners(self.transform)
+
+    def moved_to(self, key_points: np.ndarray) -> "PalmLocation":
+        """Return the same hand, shifted, turned and zoomed onto other key points."""
+        old, new = self.key_points @ (1, 1j), key_points @ (1, 1j)
+        outline = new[0] + (self.outline @ (1, 1j) - old[0]) * np.diff(new) / np.diff(old)
+        return PalmLocation(key_points, as_points(outline), self.misfit)
 
 
 def extract_roi(frame: Frame) -> np.ndarray:
@@ -139,11 +146,16 @@ def locate(grey: np.ndarray, colour: Callable[[], np.ndarray | None]) -> PalmLoc
                 break
     if best is None:
         raise _explain(nearest)
-    corners = best.corners
-    overhang = np.maximum(-0.5 - corners, corners + 0.5 - grey.shape[::-1]).max()
+    return require_in_view(best, grey.shape)
+
+
+def require_in_view(location: PalmLocation, shape: tuple[int, ...]) -> PalmLocation:
+    """Return `location` if its ROI lies within a frame of that shape."""
+    corners = location.corners
+    overhang = np.maximum(-0.5 - corners, corners + 0.5 - shape[::-1]).max()
     if overhang > _MAX_OVERHANG * np.hypot(*(corners[1] - corners[0])):
         raise RoiError("crop", "the palm is partly out of view")
-    return best
+    return location
 
 
 def _explain(nearest: Valleys | None) -> RoiError:
@@ -169,7 +181,9 @@ def _measure(grey: np.ndarray, silhouette: Silhouette, valleys: Valleys) -> Palm
     if np.abs(tips - rough).max() > _MAX_CORRECTION * span:
         return None
     key_points = np.column_stack([tips.real, tips.imag]) - 0.5
-    return PalmLocation(key_points, _outline(silhouette, valleys), valleys.misfit, (valleys.traits, shade, zoom))
+    return PalmLocation(
+        key_points, _outline(silhouette, valleys), valleys.misfit, (valleys.traits, shade, zoom)
+    )
 
 
 def _outline(silhouette: Silhouette, valleys: Valleys) -> np.ndarray:

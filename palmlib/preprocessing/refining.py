@@ -8,7 +8,7 @@ from ..errors import RoiError
 SPAN = 100
 """Distance between the key points in the views, in pixels."""
 
-P = dict(level=0.4, sigma=1.0, tau=2, tilt=35, R=40, n=2, floor=.3, k=9, lat=0)
+P = dict(level=0.45, sigma=1.0, tau=1.5, tilt=35, R=40, n=2, floor=0.3, k=7, lat=0)
 _HALF = 22
 _GRID = np.add.outer(1j * np.arange(-_HALF, _HALF + 1), np.arange(-_HALF, _HALF + 1))
 
@@ -27,10 +27,13 @@ def _settle(shade: np.ndarray, tip: complex, step: complex, inward: int) -> comp
     skin = cv2.mean(patch[_HALF - 8 : _HALF + 9, _HALF + 6 : _HALF + 14])[0]
     if skin - ground < 2:
         raise RoiError("valleys", "the gaps between the fingers are too faint")
-    walls = np.maximum(cv2.dilate(patch, cv2.getStructuringElement(2, (P["k"],) * 2)) - ground, P["floor"] * (skin - ground))
+    walls = np.maximum(
+        cv2.dilate(patch, cv2.getStructuringElement(2, (P["k"],) * 2)) - ground, P["floor"] * (skin - ground)
+    )
     openness = (2.5 - 2 * (patch - ground) / (P["level"] * walls)).clip(0, 1)
     _, labels = cv2.connectedComponents((openness > 0.25).view(np.uint8))
-    openness *= cv2.dilate((labels == labels[y + _HALF - 5, x + _HALF - 8]).view(np.uint8), None)
+    if P["lat"] == 0:
+        openness *= cv2.dilate((labels == labels[y + _HALF - 5, x + _HALF - 8]).view(np.uint8), None)
     way = np.exp(1j * inward * np.radians(P["tilt"]))
     weights = openness * np.exp(-np.abs(_GRID - P["R"] * way) / P["tau"])
     return tip + step * ((weights * _GRID).sum() / weights.sum() + P["tau"])

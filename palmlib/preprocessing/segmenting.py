@@ -9,6 +9,7 @@ import numpy as np
 
 from ..compiled import kernel
 from ..errors import RoiError
+from .views import shrink
 
 _WORKING_PIXELS = (110_000, 440_000)  # the second size is for a hand that is small in the picture
 _MIN_CONTRAST = 6
@@ -26,15 +27,6 @@ class Silhouette(NamedTuple):
     shade: np.ndarray
     zoom: float
     sign: int
-
-
-def shrink(picture: np.ndarray, zoom: float) -> np.ndarray:
-    """Reduce a picture without aliasing, so that a point p goes to ``(p + 0.5) * zoom - 0.5``."""
-    while zoom <= 0.5:
-        picture, zoom = cv2.resize(picture, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA), zoom * 2
-    if zoom == 1:
-        return picture
-    return cv2.resize(picture, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_LINEAR)
 
 
 def silhouettes(grey: np.ndarray, colour: Callable[[], np.ndarray | None]) -> Iterator[Silhouette]:
