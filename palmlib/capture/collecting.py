@@ -1,7 +1,7 @@
 """Collect a palm's samples: take, inspect, store, and ask again when a cube is not good."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -30,8 +30,9 @@ def collect(
     samples: int = 6,
     attempts: int = 5,
     ready: Callable[[int], object] | None = None,
-) -> Iterator[Attempt]:
-    """Add samples of one palm to a database, yielding each attempt as it is made.
+    report: Callable[[Attempt], object] | None = None,
+) -> list[Path]:
+    """Add samples of one palm to a database, and return their folders.
 
     Parameters
     ----------
@@ -47,13 +48,16 @@ def collect(
         After this many rejections in a row, `CaptureError` is raised.
     ready
         Called with the sample's number before each attempt; it returns once the hand is in place.
+    report
+        Called with each `Attempt`, once its cube is stored or rejected.
     """
     if samples < 1 or attempts < 1:
         raise InputError(f"samples and attempts must be at least 1, not {samples} and {attempts}")
     home = session_folder(out, palm, session)
     rig.check_calibrated()
     check_folder(out, rig.source)
-    for stored in range(samples):
+    stored: list[Path] = []
+    while len(stored) < samples:
         for _ in range(attempts):
             sample = next_sample(home)
             if ready:
@@ -62,12 +66,14 @@ def collect(
             cube = rig.take()
             verdict = inspect(cube, quality_gate=rig.settings.quality_gate)
             if verdict.accept:
-                folder = save_cube(cube, out, palm=palm, session=session, checks=verdict.checks())
-                yield Attempt(sample, cube, verdict, folder)
+                stored.append(save_cube(cube, out, palm=palm, session=session, checks=verdict.checks()))
+            if report:
+                report(Attempt(sample, cube, verdict, stored[-1] if verdict.accept else None))
+            if verdict.accept:
                 break
-            yield Attempt(sample, cube, verdict, None)
         else:
             raise CaptureError(
-                f"gave up on palm '{palm}' after {attempts} rejected attempt(s), with {stored} of {samples} "
-                f"samples stored: {verdict.reason}"
+                f"gave up on palm '{palm}' after {attempts} rejected attempt(s), with {len(stored)} of "
+                f"{samples} samples stored: {verdict.reason}"
             )
+    return stored

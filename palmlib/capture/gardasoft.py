@@ -1,6 +1,6 @@
 """LEDs on a Gardasoft RT-series controller, over RS-232.
 
-The commands are those of the RTxxx user manual, section 12. Nothing is saved in the controller.
+The commands are those of the RTxxx user manual, sections 12 and 13. Nothing is saved in the controller.
 """
 
 import re
@@ -25,7 +25,9 @@ class GardasoftLeds:
 
     def __init__(self, link: SerialLink, outputs: Mapping[str, int]) -> None:
         self._link, self._outputs = link, dict(outputs)
-        version = self._command("VR").removeprefix("VR").strip()
+        version = self._command("VR", rb"([^>]*[^>\s][^>]*)>").removeprefix("VR").strip()
+        self._version = re.escape(version.encode("ascii", "replace"))
+        self._in_step = True
         self.description = {"controller": "gardasoft", "version": version, "channels": self._outputs}
         self.shine({})
 
@@ -34,10 +36,18 @@ class GardasoftLeds:
         percent = {
             output: round(100 * levels.get(channel, 0), 1) for channel, output in self._outputs.items()
         }
-        self._command(";".join(f"RS{output},{setting:g}" for output, setting in percent.items()))
+        line = ";".join(f"RS{output},{setting:g}" for output, setting in percent.items())
+        # All prompts look alike, so a late one would confirm the next command, and so on for ever.
+        # After a miss, the version marks the right reply; otherwise it marks a late one.
+        was_in_step, self._in_step = self._in_step, False
+        if was_in_step:
+            self._command(line, rb"(?:^|>)((?:(?!%b)[^>])*)>" % self._version)
+        else:
+            self._command(line + ";VR", rb"([^>]*%b[^>]*)>" % self._version)
+        self._in_step = True
 
-    def _command(self, line: str) -> str:
-        reply = self._link.ask(line.encode() + b"\r", rb"^([^>]*)>")[1].decode("ascii", "replace").strip()
+    def _command(self, line: str, answer: bytes) -> str:
+        reply = self._link.ask(line.encode() + b"\r", answer)[1].decode("ascii", "replace").strip()
         if error := re.search(r"Err\s*(\d+)", reply):
             meaning = _ERRORS.get(int(error[1]), "see the error codes in its manual")
             raise CaptureError(f"{self._link.name} answered {line} with {error[0]}: {meaning}")

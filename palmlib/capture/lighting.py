@@ -12,6 +12,12 @@ _FAINTEST = 0.01
 _SAG = 0.15
 """The share by which a mix may fall short of the sum of its LEDs, as when they load one power supply."""
 
+_MOST_STRAY = 0.2
+"""The stray light that an uncorrected frame may hold, as a share of its LEDs' light."""
+
+_BLACK_LEVEL = 0.05
+"""The share of full scale that a camera may give with no light at all."""
+
 _STEP = 4
 
 
@@ -39,10 +45,9 @@ def lighting_fault(cube: Cube) -> str:
     if unlit:
         dead = dict.fromkeys(channel for _, frame in unlit for channel in frame.levels)
         return f"the {' and '.join(dead)} LED did not light for {', '.join(name for name, _ in unlit)}"
-    if not cube.device["dark_frame"] and (outshone := stray > lit)[: len(cube.frames)].any():
-        return (
-            f"stray light outshines {named[outshone.argmax()][0]}; shield the rig, or set dark_frame = true"
-        )
+    tainted = (stray > np.minimum(lit, _BLACK_LEVEL + _MOST_STRAY * lit))[: len(cube.frames)]
+    if tainted.any() and not cube.device["dark_frame"]:
+        return f"stray light spoils {named[tainted.argmax()][0]}; shield the rig, or set dark_frame = true"
     unclipped = hand & (raws < cube.full_scale).all(axis=0)
     if unclipped.sum() < hand.sum() / 2:  # sums do not hold where pixels saturate, which is reported later
         return ""

@@ -1,5 +1,6 @@
 """Open the rig that a rig file describes."""
 
+import atexit
 import os
 from contextlib import ExitStack
 from pathlib import Path
@@ -13,6 +14,7 @@ from .serial_link import SerialLink
 from .settings import RigSettings, read_settings
 
 _open_hardware = ExitStack()
+atexit.register(_open_hardware.close)
 
 
 def open_rig(rig: str | os.PathLike[str]) -> Rig:

@@ -2,8 +2,8 @@
 
 import json
 import time
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -11,11 +11,13 @@ from typing import Self
 
 import numpy as np
 
-from ..errors import CaptureError
+from ..errors import CaptureError, InputError
+from ..images import as_grey
+from ..lights import light_name, locating_light
 from .calibration import Calibration
 from .devices import Camera, Cube, Frame, Leds, Source
 from .radiometry import correct, dark_at, find_exposure, flat_gains, highlights
-from .safety import off_afterwards
+from .safety import Pause, off_afterwards
 from .settings import RigSettings
 
 _FLAT_FRAMES = 8
@@ -48,6 +50,7 @@ class Rig:
         )
         self._full_scale = 2**camera.bit_depth - 1
         self._dark_since = time.monotonic()
+        self._pause: Pause = time.sleep
         self._closed = False
 
     def __enter__(self) -> Self:
@@ -57,12 +60,13 @@ class Rig:
         self.close()
 
     def close(self) -> None:
-        """Release the controller and the camera. Closing twice does nothing."""
+        """Switch the LEDs off, and release the controller and the camera. Closing twice does nothing."""
+        if self._closed:
+            return
         self._closed = True
-        try:
-            self.leds.close()
-        finally:
-            self.camera.close()
+        with closing(self.camera), closing(self.leds), suppress(CaptureError):
+            # For LEDs lit through `leds`. The rig's own calls have switched off, or said that they could not.
+            self.leds.shine({})
 
     @property
     def exposures(self) -> dict[str, float | None]:
@@ -88,16 +92,36 @@ class Rig:
                 "(palmlib capture --rig FILE --measure-flat)"
             )
 
+    def preview(self, light: str | None = None) -> np.ndarray:
+        """Return one picture on the 0-255 scale, for aiming and focusing. It needs no calibration.
+
+        By default the light is the one in which the palm is located.
+        """
+        light = light_name(light) if light else locating_light(self.settings.lights)
+        if light not in self.settings.lights:
+            raise InputError(f"this rig has no light '{light}'; it has {', '.join(self.settings.lights)}")
+        with self._lighting():
+            frame = self._photograph(self.settings.levels(light), self.exposures[light])
+        return as_grey(frame.raw, bit_depth=self.camera.bit_depth)
+
+    def show_led(self, channel: str, seconds: float = 2.0) -> None:
+        """Light one channel for a person to see its colour: no monochrome camera can tell swapped wires."""
+        if channel not in (channels := self.settings.leds.channels):
+            raise InputError(f"this rig has no channel '{channel}'; it has {', '.join(channels)}")
+        used = [self.settings.levels(light).get(channel, 0) for light in self.settings.lights]
+        with self._lighting():
+            self._shine({channel: max(used) or 1.0})
+            self._pause(seconds)
+
     def take(self) -> Cube:
         """Photograph the hand in the dark and under every light. `inspect` tells whether the cube is good."""
         self.check_calibrated()
         settings, exposures = self.settings, self.exposures
-        known = sorted(exposure for exposure in exposures.values() if exposure is not None)
+        known = [exposure for exposure in exposures.values() if exposure is not None]
+        extremes: Sequence[float | None] = sorted({min(known), max(known)}) if known else [None]
         with self._lighting():
             self._shine({})
-            darks = [
-                self._expose({}, exposure) for exposure in dict.fromkeys(known[:1] + known[-1:] or [None])
-            ]
+            darks = [self._expose({}, exposure) for exposure in extremes]
             frames = {
                 light: self._photograph(settings.levels(light), exposures[light]) for light in exposures
             }
@@ -126,7 +150,7 @@ class Rig:
         with self._lighting():
             wanted = [light for light in self.settings.lights if light not in self.settings.exposure_ms]
             found = {light: self._find_exposure(light) for light in wanted}
-        self._calibration.exposures = found
+        self._calibration.exposures = {light: exposure for light, exposure in found.items() if exposure}
         self._save_calibration()
         return self.exposures
 
@@ -145,7 +169,7 @@ class Rig:
     def _lighting(self) -> Iterator[None]:
         if self._closed:
             raise CaptureError("this rig is closed, perhaps because another was opened: open it again")
-        with off_afterwards(self.leds):
+        with off_afterwards(self.leds) as self._pause:
             yield
         self._dark_since = time.monotonic()
 
@@ -181,9 +205,10 @@ class Rig:
         self.leds.shine(levels)
         now = time.monotonic()
         self._dark_since = float("inf") if levels else min(self._dark_since, now)
-        time.sleep(max(0, min(self._dark_since, now) + self.settings.settle_ms / 1000 - now))
+        self._pause(min(self._dark_since, now) + self.settings.settle_ms / 1000 - now)
 
     def _expose(self, levels: Mapping[str, float], exposure: float | None) -> Frame:
+        self._pause(0)
         taken = None if exposure is None else self.camera.set_exposure(exposure)
         return Frame(self.camera.grab(), dict(levels), taken, datetime.now(UTC))
 

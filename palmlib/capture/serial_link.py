@@ -37,8 +37,9 @@ class SerialLink:
         try:
             self._port.read(self._port.in_waiting)  # late answers to earlier messages
             self._port.write(message)
-            deadline = time.monotonic() + timeout
-            while time.monotonic() < deadline:
+            deadline, overdue = time.monotonic() + timeout, False
+            while not overdue:
+                overdue = time.monotonic() > deadline  # one more read: the delay may be this computer's
                 received = received[-_KEPT_BYTES:] + self._port.read(self._port.in_waiting or 1)
                 if match := re.search(answer, received, re.DOTALL):
                     return match

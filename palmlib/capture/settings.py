@@ -7,7 +7,7 @@ import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from ..errors import InputError
 from ..lights import COMPOSITES, LIGHTS, leds_of, light_name, ordered
@@ -44,7 +44,9 @@ class CameraSettings(_Table):
 class LedSettings(_Table):
     """The table ``[leds]``."""
 
-    controller: Literal["firmata", "gardasoft", "camera"]
+    controller: Annotated[
+        Literal["firmata", "gardasoft", "camera"], BeforeValidator(lambda x: str(x).lower())
+    ]
     channels: Annotated[dict[str, Any], Field(min_length=1)]
     port: str | None = None
     active_low: bool = False
@@ -182,7 +184,7 @@ def _explain(mistake: Any) -> str:
     if mistake["type"] == "missing":
         return f"{key}: missing"
     if mistake["type"] == "extra_forbidden":
-        tables = {"": RigSettings, "camera.": CameraSettings, "leds.": LedSettings}
+        tables: dict[str, type[_Table]] = {"": RigSettings, "camera.": CameraSettings, "leds.": LedSettings}
         known = {prefix + name: name for prefix, table in tables.items() for name in table.model_fields}
         # In TOML, a key written below a [table] line belongs to that table: a common slip.
         meant = [full for full, name in known.items() if name == str(mistake["loc"][-1]).lower()]
@@ -192,7 +194,7 @@ def _explain(mistake: Any) -> str:
         return (
             f"{key}: unknown key (did you mean {meant[0]}{'' if '.' in meant[0] else ', at the top level'}?)"
         )
-    if key == "version":
+    if key == "version" and isinstance(mistake["input"], int):
         return f"version: this palmlib reads rig files of version 1, not {mistake['input']!r}"
     expected = "should be a table" if mistake["type"] in ("model_type", "dict_type") else mistake["msg"]
     return f"{key}: {expected.removeprefix('Input ')} (found {mistake['input']!r})"

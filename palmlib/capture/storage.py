@@ -1,10 +1,8 @@
 """Store a cube whole or not at all, and never over an earlier one."""
 
 import errno
-import hashlib
 import json
 import os
-import re
 import shutil
 import tempfile
 import time
@@ -17,7 +15,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from ..datasets.cubes import FORMAT, RECORD, VERSION, read_record
+from ..datasets.cubes import FORMAT, RECORD, VERSION, palm_folder, read_record
 from ..errors import CaptureError, InputError
 from .devices import Cube, Source
 
@@ -29,11 +27,7 @@ _ABANDONED_SECONDS = 3600
 
 
 def session_folder(out: str | os.PathLike[str], palm: str, session: int) -> Path:
-    """Return the folder for a palm's cubes of one session.
-
-    An ID that is not plain lower-case gets a hash, so that it can neither leave `out` nor share a folder
-    with another ID on a disk that ignores letter case. The ID itself is in each cube's record.
-    """
+    """Return the folder for a palm's cubes of one session."""
     if not (isinstance(palm, str) and 0 < len(palm) <= MAX_ID_LENGTH and palm.isprintable()):
         raise InputError(f"a palm ID must be text of 1 to {MAX_ID_LENGTH} printable characters, like '007'")
     if palm != palm.strip():
@@ -42,10 +36,9 @@ def session_folder(out: str | os.PathLike[str], palm: str, session: int) -> Path
         )
     if not (isinstance(session, int | np.integer) and 1 <= session < MAX_SESSION):
         raise InputError(f"the session must be a whole number from 1 to {MAX_SESSION - 1}, not {session!r}")
-    name = re.sub(r"[^a-z0-9_-]", "_", palm.lower())[:40]
-    if name != palm:
-        name += "~" + hashlib.sha256(palm.encode()).hexdigest()[:12]
-    return Path(out).expanduser() / f"palm-{name}" / f"session-{session:d}"
+    if not os.fspath(out):
+        raise InputError("the path of the database's folder is empty")
+    return Path(out).expanduser() / palm_folder(palm) / f"session-{session:d}"
 
 
 def next_sample(folder: Path) -> int:
@@ -111,6 +104,7 @@ def save_cube(
         }
         for folder in (home.parent, home):
             folder.mkdir(mode=0o700, exist_ok=True)
+            _sync_folder(folder.parent)
         return _publish(staging, home, record)
     except OSError as error:
         cause = "the disk is full" if error.errno == errno.ENOSPC else error.strerror
@@ -137,6 +131,7 @@ def _write_frames(cube: Cube, folder: Path) -> list[dict[str, Any]]:
                 "time": frame.time.isoformat(timespec="milliseconds"),
             }
         )
+    _sync_folder(folder / "raw")
     return entries
 
 

@@ -93,7 +93,7 @@ class FreshFrames:
             self._idle()
         elif self._triggered:
             # Every trigger has had its frame, so only a frame that nobody asked for calls for a wait.
-            if self._fetch(_GLANCE_SECONDS) is None:
+            if self._is_silent(_GLANCE_SECONDS):
                 return
         elif self._clock_is_proven:
             quiet = _GLANCE_SECONDS
@@ -104,24 +104,31 @@ class FreshFrames:
         """Drop frames until none has come for `quiet` seconds, and tell whether that happened."""
         deadline = time.monotonic() + self._timeout
         for _ in range(_MOST_QUEUED):
-            if self._fetch(quiet) is None:
+            if self._is_silent(quiet):
                 return True
             if time.monotonic() > deadline:
                 break
         return False
 
+    def _is_silent(self, seconds: float) -> bool:
+        # On a busy computer, harvesters' time can run out before it has looked at the queue.
+        return self._fetch(seconds) is None and self._fetch(_GLANCE_SECONDS) is None
+
     def _await_fresh(self, asked: int | None, exposure: float) -> _Arrival:
         patience = self._timeout + exposure
         deadline = time.monotonic() + patience
-        to_skip, stale = self._skip, 0
-        while time.monotonic() < deadline:
+        # With a clock, one is enough: some cameras stamp the end of an exposure, not its start.
+        to_skip, stale = self._skip if asked is None else min(self._skip, 1), 0
+        overdue = False
+        while not overdue:
+            overdue = time.monotonic() > deadline  # one more look: the delay may be this computer's
             if (arrival := self._fetch(_WAIT_SECONDS)) is None:
                 continue
             if asked is not None and arrival.stamp is not None and arrival.stamp < asked:
                 stale += 1
             elif to_skip:
                 to_skip -= 1
-                deadline = time.monotonic() + patience
+                deadline, overdue = time.monotonic() + patience, False
             else:
                 return arrival
         self._features.get("Width")  # an unplugged camera often just falls silent; this tells it apart

@@ -1,11 +1,14 @@
 """``palmlib capture``."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from ..errors import CaptureError, InputError
+
+if TYPE_CHECKING:
+    from ..capture import Attempt
 
 
 def run(
@@ -22,6 +25,9 @@ def run(
     measure_flat: Annotated[
         bool, typer.Option("--measure-flat", help="First measure the flat field, with a white card in view.")
     ] = False,
+    show_leds: Annotated[
+        bool, typer.Option("--show-leds", help="First light each LED in turn, to check the wiring by eye.")
+    ] = False,
     list_cameras: Annotated[
         bool, typer.Option("--list-cameras", help="Only list the cameras found.")
     ] = False,
@@ -33,12 +39,15 @@ def run(
     if list_cameras:
         return _list_cameras(rig)
     labels = {"--palm": palm, "--session": session, "--out": out}
-    only_calibrating = (calibrate or measure_flat) and all(value is None for value in labels.values())
-    needed = {"--rig": rig} | ({} if only_calibrating else labels)
+    only_setting_up = (show_leds or calibrate or measure_flat) and all(
+        value is None for value in labels.values()
+    )
+    needed = {"--rig": rig} | ({} if only_setting_up else labels)
     if missing := [option for option, value in needed.items() if value is None]:
         raise InputError(f"palmlib capture needs {', '.join(missing)}")
 
     from ..capture import collect, open_rig
+    from ..capture.storage import next_sample, session_folder
 
     with open_rig(str(rig)) as opened:
 
@@ -46,6 +55,10 @@ def run(
             if wait and opened.source == "real":
                 _await_enter(request)
 
+        if show_leds:
+            for channel, output in opened.settings.leds.channels.items():
+                print(f"Only the {channel} LED should light now (output {output}).", flush=True)
+                opened.show_led(channel, seconds=2.0 if opened.source == "real" else 0.0)
         if measure_flat:
             prompt("Fill the view with a plain white card")
             opened.measure_flat_field()
@@ -56,7 +69,10 @@ def run(
                 print(f"{light:>10}  {exposure:7.2f} ms")
         if palm is None or session is None or out is None:
             return
-        for attempt in collect(
+        # An ID left over from the last person would put two hands under one name.
+        if (last := next_sample(session_folder(out, palm, session)) - 1) > 0:
+            print(f"Palm '{palm}' has samples up to {last} in session {session} already; adding to them.")
+        collect(
             opened,
             out,
             palm=palm,
@@ -64,12 +80,14 @@ def run(
             samples=samples,
             attempts=attempts,
             ready=lambda sample: prompt(f"Lift and place the hand for sample {sample}"),
-        ):
-            stored = f"stored {len(attempt.cube.frames)} {opened.source} frames in {attempt.folder}"
-            print(
-                f"sample {attempt.sample}:",
-                stored if attempt.folder else f"retake, as {attempt.verdict.reason}",
-            )
+            report=_report,
+        )
+
+
+def _report(attempt: "Attempt") -> None:
+    stored = f"stored {len(attempt.cube.frames)} {attempt.cube.source} frames in {attempt.folder}"
+    outcome = stored if attempt.folder else f"retake, as {attempt.verdict.reason}"
+    print(f"sample {attempt.sample}: {outcome}", flush=True)
 
 
 def _await_enter(request: str) -> None:

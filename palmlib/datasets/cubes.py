@@ -1,5 +1,6 @@
 """Read the cubes that ``palmlib capture`` stores: a folder each, with a PNG a light and a record."""
 
+import hashlib
 import json
 import re
 import warnings
@@ -15,9 +16,21 @@ FORMAT = "palmlib cube"
 VERSION = 1
 RECORD = "cube.json"
 
-_CUBE_FOLDER = re.compile(r"(^|/)palm-[^/]+/session-\d+/sample-\d+$")
+_CUBE_FOLDER = re.compile(r"(?:^|/)(palm-[^/]+)/session-(\d+)/sample-(\d+)$")
 _FIELDS = {"palm": str, "session": int, "sample": int, "source": str, "bit_depth": int, "frames": list}
 _FRAME_FIELDS = {"light": str, "file": str, "bytes": int}
+
+
+def palm_folder(palm: str) -> str:
+    """Return the name of a palm's folder.
+
+    An ID that is not plain lower-case gets a hash, so that it can neither leave the database nor share a
+    folder with another ID on a disk that ignores letter case. The ID itself is in each cube's record.
+    """
+    name = re.sub(r"[^a-z0-9_-]", "_", palm.lower())[:40]
+    if name != palm:
+        name += "~" + hashlib.sha256(palm.encode(errors="replace")).hexdigest()[:12]
+    return f"palm-{name}"
 
 
 def read_cubes(folder: Path, pictures: list[str]) -> pd.DataFrame | None:
@@ -37,7 +50,7 @@ def read_cubes(folder: Path, pictures: list[str]) -> pd.DataFrame | None:
     """
     folder = folder.absolute()
     # The uncorrected frames of a cube lie in its folder "raw".
-    homes = {picture: picture.rpartition("/")[0].removesuffix("/raw") for picture in pictures}
+    homes = {picture: re.sub(r"(^|/)(raw/)?[^/]+$", "", picture) for picture in pictures}
     cubes = {home for home in set(homes.values()) if (folder / home / RECORD).is_file()}
     cubes |= {home for home in homes.values() if _CUBE_FOLDER.search(home)}
     if not any((folder / cube / RECORD).is_file() for cube in cubes):
@@ -79,6 +92,7 @@ def read_record(cube: Path) -> dict[str, Any]:
 
 def _rows(cube: Path) -> list[dict[str, Any]]:
     record = read_record(cube)
+    _refuse_renamed(cube, record)
     labels = {key: record[key] for key in ("palm", "session", "sample", "bit_depth", "source")}
     rows = []
     for frame in record["frames"]:
@@ -89,6 +103,17 @@ def _rows(cube: Path) -> list[dict[str, Any]]:
             raise _damaged(cube, f"{frame['file']} has {size} bytes, but was stored with {frame['bytes']}")
         rows.append({"path": str(path), "light": frame["light"].lower(), **labels})
     return rows
+
+
+def _refuse_renamed(cube: Path, record: dict[str, Any]) -> None:
+    """Whoever mends a wrong ID by renaming its folder must not get the old ID in silence."""
+    palm, session, sample = palm_folder(record["palm"]), record["session"], record["sample"]
+    place = _CUBE_FOLDER.search(cube.as_posix())
+    if place and (place[1].lower(), int(place[2]), int(place[3])) != (palm, session, sample):
+        raise DataError(
+            f"the cube {cube} is of palm '{record['palm']}' by its {RECORD}, and belongs in "
+            f"{palm}/session-{session}/sample-{sample:03d}. To relabel it, change both record and folder"
+        )
 
 
 def _require(entry: object, fields: dict[str, type], cube: Path) -> None:

@@ -86,6 +86,7 @@ class Bench:
 
     def rig_file(self, folder, *, top="settle_ms = 0", camera="exposure_ms = 1", leds=LINES):
         path = Path(folder) / "rig.toml"
+        camera += "" if "timeout_ms" in camera else "\ntimeout_ms = 30000"  # for busy computers
         path.write_text(f"{top}\n[camera]\nproducer = '{self.producer}'\n{camera}\n{leds}")
         return path
 

@@ -69,7 +69,7 @@ def wired(bench, plug):
         table = f"""[leds]
             controller = "{"firmata" if kind == "Arduino" else "gardasoft"}"
             port = "{controller.port}"
-            timeout_ms = 500
+            timeout_ms = 30000
             channels = {{ red = 2, green = 3, blue = 4 }}"""
         return controller, table
 

@@ -22,6 +22,7 @@ class Controller:
         self._thread.start()
 
     def unplug(self):
+        """Obey what was sent so far, then close the port."""
         if self._plugged:
             self._plugged = False
             self._thread.join()
@@ -34,7 +35,7 @@ class Controller:
 
     def _serve(self):
         waiting = b""
-        while self._plugged:
+        while self._plugged or select.select([self._master], [], [], 0.05)[0]:
             if select.select([self._master], [], [], 0.01)[0]:
                 data = os.read(self._master, 1024)
                 self.received += data

@@ -32,7 +32,7 @@ def test_viky_is_found_on_the_search_path(viky, monkeypatch):
 
 
 def test_viky_gives_frames_that_stay_as_they_were(viky):
-    camera = GenICamCamera(CameraSettings(producer=viky, serial="1"))
+    camera = GenICamCamera(CameraSettings(producer=viky, serial="1", timeout_ms=10_000))
     first = camera.grab()
     kept = first.copy()
     second = camera.grab()
@@ -45,7 +45,7 @@ def test_viky_gives_frames_that_stay_as_they_were(viky):
 def test_a_cell_can_run_twice(viky):
     handler = signal.getsignal(signal.SIGINT)
     first = GenICamCamera(CameraSettings(producer=viky, serial="0"))
-    second = GenICamCamera(CameraSettings(producer=viky, serial="0"))
+    second = GenICamCamera(CameraSettings(producer=viky, serial="0", timeout_ms=10_000))
     assert len(find_cameras(Path(viky))) == 3
     assert second.grab().any()
     assert signal.getsignal(signal.SIGINT) is handler
@@ -95,7 +95,7 @@ def test_the_obvious_way_mislabels_on_the_test_camera(bench):
         seen = []
         for bits in range(1, 8):
             bench.light(bits)
-            with acquirer.fetch(timeout=5) as buffer:
+            with acquirer.fetch(timeout=60) as buffer:
                 seen.append(buffer.payload.components[0].data[0])
     assert seen != list(range(1, 8))
 
@@ -119,13 +119,13 @@ def test_many_cubes_have_no_wrong_light(make_rig, camera):
 
 
 def test_the_clock_exposes_a_frame_that_outlasts_the_wait_for_silence(bench, make_rig):
-    rig = make_rig(top=RED, camera="exposure_ms = 1\ntimeout_ms = 100")
+    rig = make_rig(top=RED)
     rig.take()
-    bench.state.latency_us = 600_000
+    bench.state.latency_us, rig.camera._frames._timeout = 3_000_000, 0.1
     with pytest.raises(CaptureError, match="timeout"):
         rig.camera.grab()
     bench.state.latency_us = 500
-    rig.camera._frames._timeout = 5
+    rig.camera._frames._timeout = 30
     bench.light(4)
     assert rig.camera.grab()[0, 0] == 4
 

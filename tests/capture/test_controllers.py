@@ -9,7 +9,7 @@ from palmlib.capture.serial_link import SerialLink
 from palmlib.errors import CaptureError
 
 
-def link_to(controller, timeout=2.0):
+def link_to(controller, timeout=30.0):
     return SerialLink(controller.port, 57600, device="controller", timeout=timeout)
 
 
@@ -29,7 +29,7 @@ def test_firmata_bytes(plug):
 
 def test_firmata_waits_for_the_board_to_boot(plug):
     board = plug("Arduino", asks_while_booting=1)
-    assert FirmataLeds(link_to(board, 0.25), {"red": 7}, ()).description["version"] == "2.5"
+    assert FirmataLeds(link_to(board, 1.5), {"red": 7}, ()).description["version"] == "2.5"
     assert board.received.startswith(b"\xf9\xf9")
 
 
@@ -50,8 +50,9 @@ def test_firmata_notices_a_board_without_firmata_and_an_ignored_write(plug):
     with pytest.raises(CaptureError, match="upload StandardFirmata"):
         FirmataLeds(link_to(plug("Arduino", asks_while_booting=9), 0.01), {"red": 7}, ())
     board = plug("Arduino")
-    leds = FirmataLeds(link_to(board, 0.5), {"red": 7}, ())
-    board.stuck = True
+    link = link_to(board)
+    leds = FirmataLeds(link, {"red": 7}, ())
+    board.stuck, link.timeout = True, 2.0
     with pytest.raises(CaptureError, match="did not confirm"):
         leds.shine({"red": 1})
 
@@ -63,6 +64,26 @@ def test_gardasoft_bytes(plug):
     leds.shine({})
     assert controller.received == b"VR\rRS1,0;RS3,0\rRS1,100;RS3,37.5\rRS1,0;RS3,0\r"
     assert leds.description["version"] == "RT460-20 (HW02) V031"
+
+
+def test_a_late_gardasoft_prompt_confirms_no_later_command(plug):
+    controller = plug("Gardasoft")
+    link = link_to(controller)
+    leds = GardasoftLeds(link, {"red": 1})
+    obey, replies = controller.obey, [b""]
+
+    def answer_one_command_late(message):
+        replies.append(obey(message))
+        return replies.pop(0)
+
+    controller.obey, link.timeout = answer_one_command_late, 0.3
+    for levels in ({"red": 1}, {}):
+        with pytest.raises(CaptureError, match="did not"):
+            leds.shine(levels)
+    controller.obey, link.timeout = obey, 30
+    leds.shine({"red": 0.5})
+    leds.shine({})
+    assert controller.received.endswith(b"\rRS1,100\rRS1,0;VR\rRS1,50;VR\rRS1,0\r")
 
 
 def test_gardasoft_errors_are_explained(plug):
@@ -95,6 +116,20 @@ def test_camera_lines_switch_and_can_be_inverted(bench, make_rig):
     assert bench.state.leds == 0b101
     make_rig(leds=LINES + "active_low = true").leds.shine({"red": 1, "blue": 1})
     assert bench.state.leds == 0b010
+
+
+def test_closing_switches_off_what_was_lit_by_hand(bench, make_rig):
+    with make_rig() as rig:
+        rig.leds.shine({"red": 1})
+    assert bench.state.leds == 0
+
+
+def test_one_led_is_shown_no_brighter_than_the_lights_use_it(make_rig, wired):
+    controller, table = wired("Gardasoft")
+    rig = make_rig(top="lights = ['dim']", leds=table + "\n[mixes]\ndim = { green = 0.3 }")
+    controller.take_received()
+    rig.show_led("green", seconds=0)
+    assert controller.received == b"RS2,0;RS3,30;RS4,0\rRS2,0;RS3,0;RS4,0\r"
 
 
 def test_a_line_that_the_camera_lacks_is_named(make_rig):

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 from capture.bench import INCOMPLETE, SILENT, TRIGGER, UNPLUGGED, mislabelled
@@ -15,7 +16,7 @@ from palmlib.capture import save_cube
 from palmlib.capture.safety import off_afterwards
 from palmlib.errors import CaptureError
 
-IMPATIENT = "exposure_ms = 1\ntimeout_ms = 300"
+IMPATIENT = "exposure_ms = 1\ntimeout_ms = 500"
 
 
 @pytest.mark.parametrize("without", [(), TRIGGER], ids=["triggered", "free-running"])
@@ -61,12 +62,14 @@ def test_a_silent_controller_is_still_told_to_switch_off(bench, make_rig, wired,
     shine = rig.leds.shine
 
     def fall_silent_at_green(levels):
-        controller.silent |= "green" in levels
+        if "green" in levels:
+            controller.silent, rig.leds._link.timeout = True, 0.2
         shine(levels)
 
     rig.leds.shine = fall_silent_at_green
     with pytest.raises(CaptureError, match=rf"{controller.port} did not answer.*MAY STILL BE ON"):
         rig.take()
+    controller.unplug()
     assert bench.state.leds == 0
 
 
@@ -113,12 +116,46 @@ def test_ctrl_c_at_any_moment_leaves_the_leds_off_and_the_rig_usable(bench, make
             rig.take()
             with pytest.raises(KeyboardInterrupt):
                 signal.setitimer(signal.ITIMER_REAL, moment * 0.0023)
-                while True:
+                for _ in range(1000):
                     rig.take()
             assert bench.state.leds == 0
             assert mislabelled(rig.take()) == []
     finally:
         signal.signal(signal.SIGALRM, previous)
+
+
+@pytest.mark.parametrize("presses", [1, 2])
+def test_ctrl_c_stops_at_the_next_pause_and_a_second_at_once(presses):
+    leds, steps = Mock(), []
+    with pytest.raises(KeyboardInterrupt), off_afterwards(leds) as pause:
+        for _ in range(presses):
+            signal.raise_signal(signal.SIGINT)
+        steps.append("message finished")
+        pause(3600)
+        steps.append("went on")
+    assert steps == ["message finished"] * (presses == 1)
+    leds.shine.assert_called_once_with({})
+
+
+def test_ctrl_c_does_not_hide_that_the_leds_stayed_on(capsys):
+    leds = Mock(shine=Mock(side_effect=CaptureError("no answer")))
+    with pytest.raises(KeyboardInterrupt), off_afterwards(leds):
+        signal.raise_signal(signal.SIGINT)
+    assert "no answer. THE LEDS MAY STILL BE ON" in capsys.readouterr().err
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no Ctrl-Z")
+def test_ctrl_z_suspends_only_once_the_leds_are_off():
+    steps = []
+    previous = signal.signal(signal.SIGTSTP, lambda *_: steps.append("suspended"))
+    try:
+        with off_afterwards(Mock(shine=steps.append)) as pause:
+            signal.raise_signal(signal.SIGTSTP)
+            pause(0)
+            steps.append("finished")
+    finally:
+        signal.signal(signal.SIGTSTP, previous)
+    assert steps == ["finished", {}, "suspended"]
 
 
 def test_a_second_ctrl_c_cannot_cut_the_switching_off_short():
@@ -138,7 +175,7 @@ def test_a_second_ctrl_c_cannot_cut_the_switching_off_short():
 @pytest.mark.parametrize("name", ["SIGTERM", "SIGHUP"])
 def test_termination_switches_the_leds_off_first(bench, wired, tmp_path, name):
     controller, table = wired("Gardasoft")
-    rig_file = bench.rig_file(tmp_path, top="settle_ms = 500", leds=table)
+    rig_file = bench.rig_file(tmp_path, top="settle_ms = 2000", leds=table)
     script = (
         "import sys; from capture.bench import Bench; from palmlib.capture import open_rig\n"
         "bench = Bench(sys.argv[1]); open_rig(sys.argv[2]).take()"

@@ -2,6 +2,7 @@
 
 import io
 import json
+from contextlib import nullcontext
 
 import numpy as np
 import pytest
@@ -59,7 +60,7 @@ def test_dark_frame_correction_removes_stray_light_at_each_exposure(bench, make_
     parts = {"leds": LINES + "[exposure_ms]\nred = 4\ngreen = 7\nblue = 12"}
     top = "settle_ms = 0\nlights = ['red', 'green', 'blue']"
     bench.reset(ambient=30)
-    assert "stray light outshines green" in lighting_fault(make_rig(top=top, **parts).take())
+    assert "stray light spoils red" in lighting_fault(make_rig(top=top, **parts).take())
     cube = make_rig(top=top + "\ndark_frame = true", **parts).take()
     assert lighting_fault(cube) == ""
     left_edge = [frame.pixels[5, 0] / 4095 for frame in cube.frames.values()]
@@ -87,10 +88,25 @@ def test_an_led_that_no_light_shows_alone_is_still_checked(bench, make_rig):
     assert "the blue LED did not light" in lighting_fault(cube)
 
 
-def test_the_leds_settle_before_each_frame(make_rig):
-    cube = make_rig(top="settle_ms = 60\nlights = ['red', 'blue']").take()
-    times = [frame.time.timestamp() for frame in (*cube.darks, *cube.frames.values())]
-    assert min(np.diff(times)) >= 0.06
+@pytest.mark.parametrize(("ambient", "fault"), [(2, ""), (20, "stray light spoils red")])
+def test_stray_light_need_not_outshine_an_led_to_spoil_it(bench, make_rig, ambient, fault):
+    bench.reset(ambient=ambient)  # red is 40
+    cube = make_rig(top="settle_ms = 0\nlights = ['red']", camera="exposure_ms = 12").take()
+    assert lighting_fault(cube).partition(";")[0] == fault
+
+
+def test_the_leds_settle_before_each_frame(bench, make_rig, monkeypatch):
+    rig, steps = make_rig(top="settle_ms = 5000\nlights = ['red', 'blue']"), []
+    grab = rig.camera.grab
+
+    def pause(seconds):
+        if seconds and bench.state.leds:
+            steps.append((bench.state.leds, round(seconds, 3)))
+
+    monkeypatch.setattr("palmlib.capture.rig.off_afterwards", lambda leds: nullcontext(pause))
+    rig.camera.grab = lambda: steps.append("frame") or grab()
+    rig.take()
+    assert steps == ["frame", (1, 5.0), "frame", (4, 5.0), "frame"]
 
 
 def calibration_file(tmp_path, version):

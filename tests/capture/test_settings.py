@@ -40,7 +40,12 @@ def test_a_version_1_file(tmp_path):
 
 
 def test_as_notepad_saves_it_and_people_spell_it(tmp_path):
-    respelt = VERSION_1.replace("blue", "Blue").replace("nir", "IR").replace("\n", "\r\n")
+    respelt = (
+        VERSION_1.replace("blue", "Blue")
+        .replace("nir", "IR")
+        .replace("firmata", "Firmata")
+        .replace("\n", "\r\n")
+    )
     assert read(tmp_path, respelt, "utf-8-sig") == read(tmp_path, VERSION_1)
 
 

@@ -1,17 +1,19 @@
 import json
 import os
 import shutil
+import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
+from pathlib import Path
 
 import cv2
 import numpy as np
 import pytest
-from capture.killing import audit, kill_repeatedly
 from hypothesis import given
 from hypothesis import strategies as st
 
+import palmlib as pl
 from palmlib.capture import Cube, Frame, save_cube
 from palmlib.capture.storage import session_folder
 from palmlib.datasets.cubes import read_cubes
@@ -50,14 +52,36 @@ def test_frames_are_lossless_and_recorded(tmp_path, bit_depth):
     assert record["frames"][0].items() >= expected.items()
 
 
+@pytest.mark.filterwarnings("error")
 def test_a_version_1_cube_is_read_through_wrapper_folders_and_alone(tmp_path):
     cube = tmp_path / "copy/掌纹/renamed"
     cube.mkdir(parents=True)
     (cube / "cube.json").write_text(VERSION_1)
     (cube / "nir.png").write_bytes(b"png")
     row = {"path": str(cube / "nir.png"), "palm": "007", "session": 2, "sample": 3, "light": "nir"}
+    (cube / "raw").mkdir()
+    (cube / "raw/nir.png").write_bytes(b"uncorrected")
     for folder in (tmp_path, cube):
         assert read(folder).to_dict("records") == [row | {"bit_depth": 12, "source": "real"}]
+
+
+def test_a_version_1_database_keeps_opening():
+    """The folder was stored by palmlib 0.1.0, from a simulated hand. Never write it anew."""
+    dataset = pl.load(Path(__file__).with_name("database_v1"))
+    labels = dataset.samples[["palm", "session", "sample", "light"]].to_numpy().tolist()
+    assert labels == [["007/L", 2, 1, "blue"], ["007/L", 2, 1, "nir"]]
+    assert (dataset.source, dataset.rois("nir").shape) == ("simulated", (1, 128, 128))
+    counts = cv2.imread(dataset.samples["path"][0], cv2.IMREAD_UNCHANGED)
+    assert np.allclose(dataset.frames("blue")[0], counts / 4095 * 255, atol=0.51)
+
+
+@pytest.mark.parametrize(("depth", "name"), [(0, "sample-009"), (1, "session-2"), (2, "palm-008")])
+def test_a_renamed_folder_does_not_keep_its_old_label_in_silence(tmp_path, depth, name):
+    cube = save_cube(make_cube(), tmp_path, palm="007", session=1)
+    folder = [cube, *cube.parents][depth]
+    folder.rename(folder.with_name(name))
+    with pytest.raises(DataError, match=f"{name}.* belongs in palm-007/session-1/sample-001"):
+        read(tmp_path)
 
 
 def test_other_pictures_are_no_cubes(tmp_path):
@@ -151,8 +175,9 @@ def test_a_damaged_cube_is_named(tmp_path, damage, message):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="forks, which is only safe on Linux")
-def test_after_kill_9_every_finished_cube_loads_and_no_partial_one(bench, tmp_path):
-    bench.reset(width=352, height=288)
-    out, rig_file = tmp_path / "out", bench.rig_file(tmp_path)
-    found = audit(out, kill_repeatedly(rig_file, out, kills=8))
+def test_after_kill_9_every_finished_cube_loads_and_no_partial_one(producer):
+    # In a fresh process, since forking this one would copy locks that other tests' threads hold.
+    script = Path(__file__).parents[2] / "benchmarks/capture_kill.py"
+    found = json.loads(subprocess.check_output([sys.executable, script, "8"], timeout=900))
+    assert found["loaded"] >= 8
     assert (found["lost"], found["partial"]) == (0, 0)
