@@ -1,6 +1,7 @@
 """The LEDs, and the lights that they make alone or together."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 
 WAVELENGTHS = {"blue": 470, "green": 525, "red": 660, "nir": 850}
@@ -32,7 +33,7 @@ def leds_of(light: str) -> tuple[str, ...]:
 
 def light_name(text: object) -> str:
     """Return a light's name as palmlib spells it: "White" and "WHT" give "white", "850 nm" gives "850"."""
-    name = str(text).strip().lower()
+    name = unicodedata.normalize("NFKC", str(text)).strip().rstrip(".").lower()
     if wavelength := re.fullmatch(r"(\d{3,4})(?:\.0+)?\s*(?:nm)?", name):
         return wavelength[1]
     return _SYNONYMS.get(name, name) or UNKNOWN

@@ -23,6 +23,7 @@ _ALIASES = {name.replace("_", ""): name for name in _COLUMNS} | {
     **dict.fromkeys(("band", "wavelength", "illumination"), "light"),
     **{"side": "hand", "sessionid": "session", "sampleid": "sample"},
 }
+_SPREADSHEET_ERROR = r"#(N/A|[A-Z/0]+[!?])"
 _TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 
@@ -104,6 +105,13 @@ def _checked(manifest: Path, table: pd.DataFrame) -> pd.DataFrame:
     table = table[[column for column in table if column in ("path", "palm") or (table[column] != "").any()]]
     for column in table:
         refuse(table[column] == "", column, "is empty")
+        refuse(table[column].str.contains(r"[\x00-\x1f]"), column, "holds a line break or control character")
+        refuse(table[column].str.fullmatch(_SPREADSHEET_ERROR), column, "is a spreadsheet's error value")
+    for column in table.columns.intersection(["session", "sample"]):
+        # One "n/a" would turn the column into names, and so renumber all the others.
+        is_number = table[column].str.fullmatch(r"\d+([.,]0+)?")
+        if is_number.mean() > 0.5:
+            refuse(~is_number, column, "is not a whole number, as the others are")
     if "bit_depth" in table:
         depths = pd.to_numeric(table["bit_depth"], errors="coerce")
         refuse(~depths.isin(range(8, 17)), "bit_depth", "is not a whole number from 8 to 16")

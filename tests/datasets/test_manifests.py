@@ -37,6 +37,7 @@ def test_ids_stay_text(load):
         .replace(",1,", ",2024-09-30,")
         .replace(",2,", ",13/10/2024,"),
         CLEAN.replace("\n", ",,\n"),
+        CLEAN.replace("red", "red.", 1).replace("red\n", "\uff52\uff45\uff44\n", 1),
     ],
 )
 def test_a_manifest_as_spreadsheets_save_it_reads_like_the_clean_one(load, text):
@@ -52,6 +53,9 @@ def test_a_manifest_as_spreadsheets_save_it_reads_like_the_clean_one(load, text)
         (CLEAN.replace("c.png", "a.png"), "line 4.*listed twice"),
         (CLEAN.replace("NA", "Lee, Ann"), "line 4: 5 cells under 4"),
         (CLEAN.replace(",1,", ",01/02/2024,").replace(",2,", ",02/01/2024,"), "day or the month"),
+        (CLEAN.replace(",2,", ",n/a,"), "line 3: the session 'n/a' is not a whole number"),
+        (CLEAN.replace("NA", "#REF!"), "line 4: the palm '#REF!' is a spreadsheet's error"),
+        (CLEAN.replace("NA", "007\0"), "line 4: .* control character"),
         ("path,palm\n", "lists no pictures"),
     ],
 )
