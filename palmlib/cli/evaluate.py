@@ -29,6 +29,9 @@ def run(
         typer.Option(help="sessions, all-pairs, one-sample or paper. [default: sessions if there are two]"),
     ] = None,
     fmr: Annotated[float, typer.Option(min=0, max=1, help="The FMR, as a fraction, for the FNMR.")] = 1e-4,
+    accepted_only: Annotated[
+        bool, typer.Option("--accepted-only", help="Leave out the images that `palmlib quality` rejects.")
+    ] = False,
     out: Annotated[Path, typer.Option(metavar="DIR", help="For the report.")] = Path("results/evaluation"),
     pattern: Pattern = None,
     bit_depth: BitDepth = None,
@@ -55,20 +58,15 @@ def run(
     print(data)
     for copy in data.duplicates().itertuples():
         print(f"duplicate, left out: {copy.image} is the same picture as {copy.copy_of}")
-    parameters = {
-        "data": folder,
-        "pattern": pattern,
-        "bit_depth": bit_depth,
-        "matchers": matchers,
-        "lights": lights,
-    }
+    loading = {"data": folder, "pattern": pattern, "bit_depth": bit_depth, "lights": lights}
     table, index = write_evaluation(
         data,
         matchers or [None],
         out,
         protocol=protocol,
         fmr=fmr,
-        parameters=parameters | {"protocol": protocol, "fmr": fmr},
+        accepted_only=accepted_only,
+        loading=loading,
     )
     print(f"Protocol: {table['protocol'][0]}. Intervals are 95%, by resampling palms.\n")
     print(_printable(table).to_string(index=False))

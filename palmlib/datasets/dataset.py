@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from .. import lights as leds
 from ..errors import InputError, ProtocolError
 from ..images import split_pictures
+from ..parallel import blocks
 from . import audit
 from .frames import store_pictures
 from .mixing import mixed_rows, read_mixed
@@ -29,7 +30,7 @@ class Dataset:
         A row an image: ``palm`` (text), ``session``, ``sample``, ``light``, ``mixed`` (added from
         primaries rather than photographed), ``registered`` (lined up with its cube) and ``path``.
     failures : DataFrame
-        The frames that gave no ROI, with the ``step`` and the ``cause``. They are not in `samples`.
+        The pictures that gave no usable ROI, with the ``step`` and the ``cause``. They are not in `samples`.
     source : {"real", "simulated"}
     name : str
     """
@@ -73,12 +74,13 @@ class Dataset:
             raise InputError("a data set needs at least one image")
         labels = pd.DataFrame({"position": range(len(pictures))})
         for column, values in {"palm": palm, "session": session, "sample": sample, "light": light}.items():
+            if values is None:
+                continue
             if np.ndim(values) and np.shape(values) != (len(pictures),):
                 raise InputError(f"there are {len(pictures)} images but {np.size(values)} {column} labels")
-            if values is not None:
-                labels[column] = np.asarray(values) if np.ndim(values) else values
-                if labels[column].isna().any():
-                    raise InputError(f"image {labels[column].isna().idxmax()} has no {column} label")
+            labels[column] = np.asarray(values) if np.ndim(values) else values
+            if labels[column].isna().any():
+                raise InputError(f"image {labels[column].isna().idxmax()} has no {column} label")
         samples = tidy_samples(labels)
         samples, store, failures = store_pictures(samples, ArrayPictures(pictures))
         return cls(samples, store, name=name, source=source, failures=failures)
@@ -179,6 +181,18 @@ class Dataset:
         """Return the set with one copy of each picture; a picture matched with itself inflates accuracy."""
         copies = self.duplicates().index
         return self._with(self.samples.drop(copies), self.failures) if len(copies) else self
+
+    def accepted(self) -> Self:
+        """Return the set without the ROIs that `assess` rejects, which become failures to acquire."""
+        from ..quality import utility_scores  # slow to import, and most loads never need it
+
+        parts = (self.read(self.samples.iloc[block]) for block in blocks(len(self), 4096))
+        reasons = np.concatenate([utility_scores(rois)["reason"] for rois in parts])
+        bad = reasons != ""
+        if bad.all():
+            raise ProtocolError(f"every image of {self.name} is rejected; the first as '{reasons[0]}'")
+        rejected = self.samples.loc[bad, [*KEY, "path"]].assign(step="quality", cause=reasons[bad])
+        return self._with(self.samples[~bad], pd.concat([self.failures, rejected], ignore_index=True))
 
     def fingerprint(self) -> str:
         """Return a SHA-256 that changes with any label or picture, but not with the folder's place."""

@@ -35,7 +35,7 @@ def _mix(rows: pd.DataFrame, store: Store) -> np.ndarray:
     primaries = COMPOSITES[rows["light"].iloc[0]]
     bands = [store.rois(rows[CUBE].assign(light=primary).merge(store.samples)) for primary in primaries]
     if any(band.dtype != np.uint8 for band in bands):
-        return np.mean(bands, axis=0, dtype=np.float32)
+        return np.asarray(np.mean(bands, axis=0), np.float32)
     total = np.full(bands[0].shape, len(bands) // 2, np.uint16)
     for band in bands:
         total += band

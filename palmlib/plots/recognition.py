@@ -17,7 +17,7 @@ def _styles(results: Mapping[str, Comparisons]) -> list[dict[str, Any]]:
     lights = [name == result.rows["light"].iloc[0] for name, result in results.items()]
     if not any(lights):
         return [series_style(index) for index in range(len(results))]
-    fused = {"color": "#5D3A9B", "marker": "h", "linestyle": "-", "linewidth": 2}
+    fused = series_style(8) | {"linewidth": 2}
     return [light_style(name) if is_light else fused for name, is_light in zip(results, lights, strict=True)]
 
 
@@ -35,7 +35,7 @@ def _draw_det(ax: Axes, results: Mapping[str, Comparisons]) -> None:
         axis.set_major_formatter(
             FuncFormatter(lambda value, _: np.format_float_positional(value, 6, trim="-"))
         )
-    ax.xaxis.get_major_locator().set_params(numticks=5)
+    ax.locator_params(axis="x", numticks=5)
     ax.grid()
 
 

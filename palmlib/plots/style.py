@@ -9,9 +9,9 @@ from matplotlib.figure import Figure
 
 from ..lights import wavelength_of
 
-# Okabe and Ito's colour-blind-safe palette.
-PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#7F7F7F")
-_MARKERS = "osD^vP*X"
+# Okabe and Ito's colour-blind-safe palette, with grey for its yellow, and a purple.
+PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#7F7F7F", "#5D3A9B")
+_MARKERS = "osD^vP*Xh"
 _DASHES = ("-", "--", "-.", ":")
 _LIGHT_SERIES = {"blue": 0, "red": 1, "green": 2, "magenta": 3, "yellow": 4, "cyan": 5, "white": 6, "nir": 7}
 
@@ -53,9 +53,9 @@ def figure(
 def series_style(index: int) -> dict[str, Any]:
     """Return the colour, marker and dashes of a figure's `index`-th series, as keywords for ``plot``."""
     return {
-        "color": PALETTE[index % 8],
-        "marker": _MARKERS[index % 8],
-        "linestyle": _DASHES[(index + index // 8) % 4],
+        "color": PALETTE[index % len(PALETTE)],
+        "marker": _MARKERS[index % len(_MARKERS)],
+        "linestyle": _DASHES[index % len(_DASHES)],
     }
 
 

@@ -35,12 +35,22 @@ def write_evaluation(
     *,
     protocol: str | None,
     fmr: float,
-    parameters: dict[str, Any],
+    accepted_only: bool,
+    loading: dict[str, Any],
 ) -> tuple[pd.DataFrame, Path]:
-    """Evaluate the matchers under each light, write a run folder, and return the table and its page."""
+    """Evaluate the matchers under each light, write a run folder, and return the table and its page.
+
+    `loading` is how `data` was opened, for ``run.json``.
+    """
+    parameters = loading | {
+        "matchers": matchers,
+        "protocol": protocol,
+        "fmr": fmr,
+        "accepted_only": accepted_only,
+    }
     with RunFolder(out) as folder:
         study = Study("evaluation", folder.staging)
-        data = study.use(data)
+        data = study.use(data, accepted_only=accepted_only)
         results = compare_all(data, matchers, protocol)
         table = summarize(data, results, fmr=fmr)
         study.table("evaluation", table.drop(columns="source"), caption=RATES_CAPTION)

@@ -37,7 +37,9 @@ def methods_paragraph(study: dict[str, Any]) -> str:
             f"{data['fingerprint'][:12]})."
         )
         if data["failures"]:
-            sentences.append(f"A further {data['failures']} gave no ROI and count as failures to acquire.")
+            sentences.append(
+                f"A further {data['failures']} gave no usable ROI and count as failures to acquire."
+            )
         if data["duplicates"]:
             sentences.append(f"Duplicate pictures ({data['duplicates']}) were left out.")
     versions, seed = study["versions"], study.get("parameters", {}).get("seed", 0)

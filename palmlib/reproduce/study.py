@@ -40,21 +40,34 @@ class Study:
             check_injected(self._shell.history_manager.input_hist_raw)
 
     def load(
-        self, data: str = "", *, pattern: str = "", palms: int = 20, seed: int = 0, **simulation: Any
+        self,
+        data: str = "",
+        *,
+        pattern: str = "",
+        palms: int = 20,
+        seed: int = 0,
+        accepted_only: bool = False,
+        **simulation: Any,
     ) -> Dataset:
         """Return the set at `data`, or simulated palms if `data` is empty, through `use`."""
         if data == "":
-            return self.use(simulate(palms, seed, **simulation))
+            return self.use(simulate(palms, seed, **simulation), accepted_only=accepted_only)
         # `palmlib reproduce --bit-depth` reaches every notebook this way.
         bit_depth = int(os.environ.get("PALMLIB_BIT_DEPTH", 0)) or None
         with warnings.catch_warnings(record=True, action="always", category=UserWarning) as notes:
             dataset = load(str(data), pattern or None, bit_depth=bit_depth)
         for note in notes:
             self.note(str(note.message))
-        return self.use(dataset)
+        return self.use(dataset, accepted_only=accepted_only)
 
-    def use(self, dataset: Dataset) -> Dataset:
-        """Record `dataset` as the source of what follows, and return it without its duplicates."""
+    def use(self, dataset: Dataset, *, accepted_only: bool = False) -> Dataset:
+        """Record `dataset` as the source of what follows, and return it without its duplicates.
+
+        With `accepted_only`, the ROIs that `assess` rejects are left out too, as failures to acquire.
+        """
+        if accepted_only:
+            dataset = dataset.accepted()
+            self.method("ROIs that palmlib's quality gate rejected count as failures to acquire.")
         self.record["data"].append(
             {
                 "name": dataset.name,
@@ -71,7 +84,7 @@ class Study:
         name = self.record["name"]
         if len(failures := dataset.failures):
             listed = failures.assign(path=names_of(failures))
-            self.table(f"{name}_failures", listed, caption="Frames that gave no ROI (failures to acquire).")
+            self.table(f"{name}_failures", listed, caption="Failures to acquire: no usable ROI.")
         if len(copies := dataset.duplicates()):
             self.note(f"{len(copies)} duplicate picture(s) would inflate accuracy and are left out.")
             listed = copies[["image", "palm", "copy_of", "copy_of_palm"]]

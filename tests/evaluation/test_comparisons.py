@@ -148,3 +148,18 @@ def test_the_command_names_duplicates_and_leaves_them_out(data, tmp_path, palmli
     assert (out / "figures/det_cmc_compcode.pdf").read_bytes().startswith(b"%PDF")
     with pytest.warns(UserWarning, match="0002_2_9"):
         assert pl.evaluate(pl.load(tmp_path / "set", pattern), "compcode").genuine_pairs.item() == 24
+
+
+def test_rejected_images_can_be_left_out_and_then_count_as_failures(tmp_path, palmlib_command):
+    data = pl.simulate(4, samples=2, lights=["green"])
+    rois = data.rois()
+    rois[5] = 255
+    for row, roi in zip(data.samples.itertuples(), rois, strict=True):
+        cv2.imwrite(str(tmp_path / f"{row.palm}_{row.session}_{row.sample}.png"), roi)
+    options = ["--pattern", "{palm}_{session}_{sample}", "--matcher", "compcode", "--out", tmp_path / "run"]
+    assert palmlib_command("evaluate", tmp_path, *options, "--accepted-only")[0] == 0
+    table = pd.read_csv(tmp_path / "run" / "tables" / "evaluation.csv")
+    assert table[["genuine_pairs", "failures_to_acquire"]].to_numpy().tolist() == [[4 * 4 - 2, 1]]
+    failure = pd.read_csv(tmp_path / "run" / "tables" / "evaluation_failures.csv").iloc[0]
+    assert failure["path"].endswith("0002_1_2.png")
+    assert failure["cause"].startswith("saturated")
