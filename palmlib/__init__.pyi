@@ -8,6 +8,7 @@ from . import preprocessing as preprocessing
 from . import published as published
 from . import quality as quality
 from . import simulation as simulation
+from . import widgets as widgets
 from .datasets import Dataset as Dataset
 from .datasets import load as load
 from .datasets import simulate as simulate

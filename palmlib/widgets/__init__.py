@@ -1,0 +1,5 @@
+"""Panels for exploring a data set in JupyterLab. Each function returns a widget; show it as a cell's result."""
+
+from .panels import browse, reconstruction, spoil, worst_errors
+
+__all__ = ["browse", "reconstruction", "spoil", "worst_errors"]
