@@ -5,7 +5,8 @@ import palmlib as pl
 
 
 def test_the_command_starts_without_the_heavy_libraries():
-    code = "import sys, palmlib.cli; print(*{'numba', 'pandas', 'cv2', 'matplotlib', 'scipy'} & set(sys.modules))"
+    heavy = {"numba", "pandas", "cv2", "matplotlib", "scipy"}
+    code = f"import sys, palmlib.cli; print(*{heavy} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == ""
 
 

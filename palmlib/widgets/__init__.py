@@ -1,4 +1,4 @@
-"""Panels for exploring a data set in JupyterLab. Each function returns a widget; show it as a cell's result."""
+"""Panels for exploring a data set in JupyterLab. Each function returns a widget to show."""
 
 from .panels import browse, reconstruction, spoil, worst_errors
 

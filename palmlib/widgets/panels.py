@@ -117,8 +117,8 @@ def worst_errors(
         pair, rival = worst[kind].iloc[rank - 1], worst[rivals[kind].split()[1]].iloc[0]
         rows = result.rows.iloc[[pair["probe"], pair["gallery"]]]
         caption = (
-            f"{kind.capitalize()} pair {rank}: distance {pair['distance']:.3f}; the {rivals[kind]} pair is at "
-            f"{rival['distance']:.3f}. {_source(data)}"
+            f"{kind.capitalize()} pair {rank}: distance {pair['distance']:.3f}; the {rivals[kind]} pair "
+            f"is at {rival['distance']:.3f}. {_source(data)}"
         )
         return _aligned_pair(matcher, rows, data.read(rows)) + sentence(caption)
 
