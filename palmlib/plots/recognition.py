@@ -46,6 +46,8 @@ def det_and_cmc(results: Mapping[str, Comparisons], *, ranks: int = 10) -> Figur
     for result, style in zip(results.values(), _styles(results), strict=True):
         shares = 100 * result.cmc[:ranks]
         cmc.plot(np.arange(1, len(shares) + 1), shares, **style)
+    lowest = min(100 * min(result.cmc[0] for result in results.values()), 99.9)
+    cmc.set_ylim(lowest - 0.05 * (100 - lowest), 100 + 0.05 * (100 - lowest))
     cmc.set(xlabel="Rank", ylabel="Probes identified (%)", title="Identification (CMC)")
     cmc.xaxis.set_major_locator(MaxNLocator(integer=True))
     cmc.ticklabel_format(axis="y", useOffset=False)
