@@ -83,7 +83,7 @@ class Store(ABC):
 
 def digest(roi: np.ndarray) -> bytes:
     """Return a digest of an ROI's grey levels, whatever their data type."""
-    return hashlib.sha256(roi if roi.dtype == np.uint8 else roi.round().astype(np.uint8)).digest()
+    return hashlib.sha256((roi if roi.dtype == np.uint8 else roi.round().astype(np.uint8)).data).digest()
 
 
 class RoiStore(Store):

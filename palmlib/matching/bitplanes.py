@@ -66,7 +66,8 @@ class Packed(NamedTuple):
 
 def pack(codes: np.ndarray, rows: np.ndarray = _ALL_ROWS) -> Packed:
     """Lay out the given rows of codes, shape (N, 1 + planes, 32), as a gallery."""
-    return Packed(*_interleave(np.ascontiguousarray(codes), rows), rows)
+    words, order, unmasked = _interleave(np.ascontiguousarray(codes), rows)
+    return Packed(words, order, unmasked, rows)
 
 
 @kernel()
@@ -115,7 +116,7 @@ def compare(
 
 
 @kernel(inline="always")
-def _distance(differing: int, cells: int, bits: int, total: int) -> float:
+def _distance(differing: int, cells: int, bits: int, total: int) -> np.float32:
     share = np.float32(differing) / np.float32(cells * bits)
     trust = np.sqrt(min(np.float32(cells) / np.float32(AMPLE_OVERLAP * total), np.float32(1)))
     drawn = share * trust + np.float32(0.5) * (np.float32(1) - trust)

@@ -3,7 +3,6 @@
 import os
 from collections import Counter
 from collections.abc import Iterable
-from numbers import Real
 from typing import Any, Self
 
 import numpy as np
@@ -17,6 +16,8 @@ from .calibration import open_set_threshold
 from .fusion import FusedMatcher
 from .registry import as_matcher
 from .texture import has_texture
+
+_Number = int | float | np.integer | np.floating
 
 
 class Gallery:
@@ -34,12 +35,14 @@ class Gallery:
         A fixed threshold instead of the calibrated one; ``inf`` always names the nearest palm.
     """
 
+    _threshold: float | None
+
     def __init__(
         self, matcher: str | Matcher | None = None, *, fpir: float = 0.001, threshold: float | None = None
     ) -> None:
-        if not (isinstance(fpir, Real) and 0 < fpir <= 0.1):
+        if not (isinstance(fpir, _Number) and 0 < fpir <= 0.1):
             raise InputError(f"fpir is a fraction above 0 and at most 0.1, not {fpir!r}")
-        if not (threshold is None or (isinstance(threshold, Real) and threshold > 0)):
+        if not (threshold is None or (isinstance(threshold, _Number) and threshold > 0)):
             raise InputError(f"threshold must be a distance above 0, not {threshold!r}")
         self.matcher = as_matcher(matcher)
         self._fpir, self._fixed_threshold = fpir, threshold
@@ -63,8 +66,8 @@ class Gallery:
     def threshold(self) -> float:
         """The distance below which a probe is identified; calibrated anew after the gallery changes."""
         if self._threshold is None:
-            numbers = pd.factorize(np.array(self._ids, object))[0]
-            self._threshold = open_set_threshold(self.matcher, self._templates(), numbers, self._fpir)
+            ids = np.array(self._ids, object)
+            self._threshold = open_set_threshold(self.matcher, self._templates(), ids, self._fpir)
         return float(self._threshold)
 
     def enroll(self, rois: Any, palms: str | Iterable[str]) -> Self:

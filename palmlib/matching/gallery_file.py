@@ -35,8 +35,8 @@ def _witnesses(matcher: Matcher) -> np.ndarray:
         np.sin(x * y / 150) + np.sin(x * x / 400 - y / 3),
         np.sin((x - 2 * y) ** 2 / 900) - np.cos(x / 4),
     ]
-    rois = np.float32(128 + 20 * np.array(patterns))
-    cubes = dict.fromkeys(matcher.matchers, rois) if isinstance(matcher, FusedMatcher) else rois
+    rois = 128 + 20 * np.array(patterns, np.float32)
+    cubes: Any = dict.fromkeys(matcher.matchers, rois) if isinstance(matcher, FusedMatcher) else rois
     return matcher.transform(cubes)
 
 
@@ -93,7 +93,10 @@ def read(path: str | os.PathLike[str], matcher: str | Matcher | None) -> Stored:
         if len(palms) != len(templates):
             raise DataError(f"{path} holds {len(templates)} templates but {len(palms)} palm IDs")
 
-    advice = f"{path} was enrolled with the matcher {name!r}; pass that one, with the same settings and fit"
+    advice = (
+        f"{path} was enrolled with the matcher {name!r}; pass that one, with the same settings and fit. "
+        "If that matcher has changed since, as it may between releases, enrol the palms again"
+    )
     try:
         matcher = as_matcher(name if matcher is None else matcher)
         now = _witnesses(matcher)

@@ -11,7 +11,7 @@ from matching.textures import textures
 import palmlib as pl
 from palmlib.errors import DataError, InputError, ProtocolError
 from palmlib.matching import CompCode, FusedMatcher, Gallery, Index, Matcher
-from palmlib.matching.calibration import open_set_threshold
+from palmlib.matching.calibration import REFERENCE_TAILS, open_set_threshold
 
 IDS = ["007", "7", "=1+1", "../x", "掌纹", *map(str, range(105, 130))]
 FLAT = np.full((1, 128, 128), 128, np.uint8)
@@ -88,11 +88,24 @@ def test_searches_follow_enrolment_and_removal():
     assert (gallery.palms, len(gallery), gallery.threshold) == (IDS, 30, before)
 
 
-def test_a_small_gallery_needs_a_threshold():
+@pytest.mark.parametrize("name", REFERENCE_TAILS)
+@pytest.mark.parametrize("palms", [1, 8])
+def test_a_small_gallery_tells_its_palms_from_strangers(name, palms):
+    found = Gallery(name).enroll(textures(range(palms)), IDS[:palms]).identify(textures(range(40), 1))
+    assert found["palm"].fillna("").tolist() == IDS[:palms] + [""] * (40 - palms)
+
+
+def test_one_palm_under_two_ids_is_named_and_spoils_no_threshold():
+    twice = enrolled().enroll(textures([1], 2), "again")
+    with pytest.warns(UserWarning, match="'7' and 'again' look like one palm"):
+        assert twice.threshold == pytest.approx(enrolled().threshold, abs=0.01)
+
+
+def test_a_small_gallery_of_an_unmeasured_matcher_needs_a_threshold():
     with pytest.raises(ProtocolError, match="empty"):
         Gallery("compcode").identify(textures([0]))
     with pytest.raises(ProtocolError, match="threshold="):
-        Gallery("compcode").enroll(textures([0]), "a").identify(textures([0]))
+        Gallery(CompCode(reach=5)).enroll(textures([0]), "a").identify(textures([0]))
     fixed = Gallery("compcode", threshold=0.3).enroll(textures([0]), "a")
     assert fixed.identify(textures([0, 1], 1))["status"].tolist() == ["identified", "not enrolled"]
 
