@@ -136,10 +136,17 @@ class GenICamCamera:
         self._exposure_ms = self.features.set(self._exposure_name, within, tolerance=_EXPOSURE_STEP_US) / 1000
         return self._exposure_ms
 
+    def prepare(self) -> None:
+        """Drop old frames now, so that `grab` need not wait for them."""
+        self._stream().prepare()
+
     def grab(self) -> np.ndarray:
         """Return a frame, uint8 or uint16, whose exposure began after this call."""
+        return self._stream().take(self._exposure_ms / 1000)
+
+    def _stream(self) -> FreshFrames:
         self.features.has("Width")  # raises if the camera is closed, before a freed stream is touched
-        return self._frames.take(self._exposure_ms / 1000)
+        return self._frames
 
     def close(self) -> None:
         """Release the camera and its producer. Closing twice does nothing."""

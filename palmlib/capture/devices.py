@@ -32,6 +32,9 @@ class Camera(Protocol):
     def set_exposure(self, milliseconds: float) -> float:
         """Set the exposure, and return the one that the camera took."""
 
+    def prepare(self) -> None:
+        """Do ahead of `grab` what need not wait for the LEDs to settle."""
+
     def grab(self) -> np.ndarray:
         """Return a frame, uint8 or uint16, whose exposure began after this call."""
 

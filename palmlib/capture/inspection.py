@@ -8,7 +8,6 @@ import pandas as pd
 
 from .. import preprocessing, quality
 from ..errors import RoiError
-from ..lights import locating_light
 from .devices import Cube
 from .lighting import lighting_fault
 
@@ -57,8 +56,10 @@ def inspect(cube: Cube, *, quality_gate: bool = True) -> Verdict:
         return Verdict(fault)
     pictures = cube.pictures()
     try:
-        cut = preprocessing.extract_cube(pictures, locating_light(pictures))
+        cut = preprocessing.extract_cube(pictures)
     except RoiError as error:
+        if error.step == "register":
+            return Verdict(f"the hand moved too far, or a frame is too poor to follow it: {error.cause}")
         return Verdict(f"no palm was found: {error.cause}")
     rois = np.stack(list(cut.rois.values()))
     scores = quality.assess(rois)
@@ -75,5 +76,6 @@ def _objection(scores: pd.DataFrame, quality_gate: bool) -> str:
         return f"the palm is overexposed under {', '.join(bright)}; calibrate with this hand"
     poor = scores[~scores["accept"]]
     if quality_gate and len(poor):
-        return f"the quality is too low under {', '.join(poor['light'])}: {poor['reason'].iloc[0]}"
+        causes = poor.groupby("reason", sort=False)["light"].agg(", ".join)
+        return "the quality is too low " + "; ".join(f"under {x} ({cause})" for cause, x in causes.items())
     return ""

@@ -39,12 +39,12 @@ def lighting_fault(cube: Cube) -> str:
 
     if (stray > 0.9).any():
         return "the frames are white with the LEDs off; shield the rig, or see whether an LED stays on"
-    unlit = [(name, frame) for (name, frame), level in zip(named, lit, strict=True) if level < _FAINTEST]
+    unlit = [frame for frame, level in zip(frames, lit, strict=True) if level < _FAINTEST]
     if len(unlit) == len(named):
         return "nothing was lit; place the hand, and check the power of the LEDs"
     if unlit:
-        dead = dict.fromkeys(channel for _, frame in unlit for channel in frame.levels)
-        return f"the {' and '.join(dead)} LED did not light for {', '.join(name for name, _ in unlit)}"
+        dead = dict.fromkeys(channel for frame in unlit for channel in frame.levels)
+        return f"the {' and '.join(dead)} LED did not light, or is too faint; check wiring and exposure"
     tainted = (stray > np.minimum(lit, _BLACK_LEVEL + _MOST_STRAY * lit))[: len(cube.frames)]
     if tainted.any() and not cube.device["dark_frame"]:
         return f"stray light spoils {named[tainted.argmax()][0]}; shield the rig, or set dark_frame = true"

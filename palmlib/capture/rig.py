@@ -49,7 +49,7 @@ class Rig:
             Calibration.load(calibration_file, self._setups()) if calibration_file else Calibration()
         )
         self._full_scale = 2**camera.bit_depth - 1
-        self._dark_since = time.monotonic()
+        self._dark_since = self._steady_since = time.monotonic()
         self._pause: Pause = time.sleep
         self._closed = False
 
@@ -201,15 +201,16 @@ class Rig:
         return self._expose(levels, exposure)
 
     def _shine(self, levels: Mapping[str, float]) -> None:
-        """Switch the LEDs and let them settle, which LEDs that have long been off need not."""
+        """Switch the LEDs. Their settling time starts now, unless they have been off all along."""
         self.leds.shine(levels)
         now = time.monotonic()
         self._dark_since = float("inf") if levels else min(self._dark_since, now)
-        self._pause(min(self._dark_since, now) + self.settings.settle_ms / 1000 - now)
+        self._steady_since = min(self._dark_since, now)
 
     def _expose(self, levels: Mapping[str, float], exposure: float | None) -> Frame:
-        self._pause(0)
         taken = None if exposure is None else self.camera.set_exposure(exposure)
+        self.camera.prepare()
+        self._pause(self._steady_since + self.settings.settle_ms / 1000 - time.monotonic())
         return Frame(self.camera.grab(), dict(levels), taken, datetime.now(UTC))
 
     def _setups(self) -> dict[str, str]:

@@ -48,7 +48,7 @@ class Bench:
         index = int.from_bytes(hashlib.sha256(palm.encode()).digest()[:8])
         self._shot = self._palm(index).shot(session, placing)
         self._noise = np.random.default_rng([index, session, placing])
-        self._frames_taken = 0
+        self._slid = 0.0
 
     def shine(self, levels: Mapping[str, float]) -> None:
         """Set the LEDs."""
@@ -59,13 +59,16 @@ class Bench:
         self._exposure_ms = round(milliseconds, 3)
         return self._exposure_ms
 
+    def prepare(self) -> None:
+        """Do nothing: no frames queue here."""
+
     def grab(self) -> np.ndarray:
         """Photograph the hand under whichever LEDs are on."""
         scene = self._shot.radiance({led: x for led, x in self._levels.items() if led not in self.dead})
         if self.drift:
-            shift = np.array([[1, 0, 0], [0, 1, self.drift * self._frames_taken]], float)
+            self._slid += self.drift
+            shift = np.array([[1, 0, 0], [0, 1, self._slid]], float)
             scene = cv2.warpAffine(scene, shift, scene.shape[::-1], borderMode=cv2.BORDER_REPLICATE)
-        self._frames_taken += 1
         sensor = Sensor(bit_depth=self.bit_depth, blur=Sensor.blur + self.defocus)
         return sensor.expose(scene, exposure=self._exposure_ms / _UNIT_EXPOSURE_MS, rng=self._noise)
 

@@ -49,7 +49,7 @@ class FreshFrames:
 
         self._acquirer, self._features, self._pixel_format = acquirer, features, pixel_format
         self._triggered, self._skip, self._timeout = triggered, 0 if triggered else skip, timeout
-        self._in_step = False
+        self._in_step = self._prepared = False
         self._longest_exposure = 0.0
         self._incomplete: list[None] = []
         # try_fetch answers None for a timeout and for an incomplete buffer alike.
@@ -59,12 +59,20 @@ class FreshFrames:
         self._latch = next((latch for latch, value in _CLOCKS.items() if features.has(value)), None)
         self._clock_is_proven = False
 
+    def prepare(self) -> None:
+        """Wait for the stream to fall silent now, so that `take` has only to see that it still is."""
+        with camera_errors("deliver a frame"):
+            self._clear()
+        self._prepared = True
+
     def take(self, exposure: float) -> np.ndarray:
         """Return a fresh frame; `exposure`, in seconds, lengthens the deadline."""
         self._longest_exposure = max(self._longest_exposure, exposure)
         with camera_errors("deliver a frame"):
             self._clear()
-            self._in_step = False  # until this request is answered, as its frame may come late
+            self._in_step = self._prepared = (
+                False  # until this request is answered, as its frame may come late
+            )
             asked = self._read_clock()
             self._features.execute("TriggerSoftware" if self._triggered else "AcquisitionStart")
             pixels, stamp = self._await_fresh(asked if self._clock_is_proven else None, exposure)
@@ -91,12 +99,12 @@ class FreshFrames:
             self._acquirer.stop()
             self._acquirer.start()
             self._idle()
-        elif self._triggered:
-            # Every trigger has had its frame, so only a frame that nobody asked for calls for a wait.
+        elif self._clock_is_proven and not self._triggered:
+            quiet = _GLANCE_SECONDS  # a frame that comes later is known by its stamp
+        elif self._triggered or self._prepared:
+            # No frame is owed, so only a frame that nobody asked for calls for a wait.
             if self._is_silent(_GLANCE_SECONDS):
                 return
-        elif self._clock_is_proven:
-            quiet = _GLANCE_SECONDS
         if not self._drain(quiet) and self._triggered:
             raise CaptureError("the camera sends frames without being triggered: set camera.trigger = false")
 

@@ -13,14 +13,17 @@ if TYPE_CHECKING:
     from ..capture import Cube, Verdict
 
 
-def preview(picture: "np.ndarray") -> Figure:
-    """Draw one picture beside its histogram, for aiming, focusing and judging the exposure."""
+def preview(picture: "np.ndarray", source: str) -> Figure:
+    """Draw one picture beside its histogram, for aiming, focusing and judging the exposure.
+
+    `source` is the rig's: "real" or "simulated".
+    """
     fig, (view, histogram) = figure(1, 2, width=6.0, height=2.4)
     view.imshow(picture, vmin=0, vmax=255)
     view.set_axis_off()
     histogram.hist(picture.ravel(), bins=64, range=(0, 256), log=True)
     histogram.set(xlabel="Grey level (255 is saturated)", ylabel="Pixels", xlim=(0, 256))
-    return fig
+    return _stamped(fig, source)
 
 
 def feedback(cube: "Cube", verdict: "Verdict") -> Figure:
@@ -39,4 +42,9 @@ def feedback(cube: "Cube", verdict: "Verdict") -> Figure:
             title += f", utility {verdict.scores['utility'].iloc[index]:.0f}"
         ax.set_title(plain(title), fontsize=8, pad=3)
     fig.suptitle(plain("Accepted" if verdict.accept else f"Retake: {verdict.reason}"), fontsize=9, wrap=True)
+    return _stamped(fig, cube.source)
+
+
+def _stamped(fig: Figure, source: str) -> Figure:
+    fig.text(1, 0, f"{source.capitalize()} rig.", ha="right", va="top", fontsize=6.5, color="0.35")
     return fig

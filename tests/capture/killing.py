@@ -18,7 +18,7 @@ def kill_repeatedly(rig_file, out, kills, seed=0):
     import harvesters.core  # noqa: F401 - once, rather than in each child
 
     finished = []
-    for delay in np.random.default_rng(seed).uniform(0, 0.15, kills):
+    for share in np.random.default_rng(seed).uniform(0, 1.5, kills):
         reading, writing = os.pipe()
         if not (child := os.fork()):
             try:
@@ -30,7 +30,9 @@ def kill_repeatedly(rig_file, out, kills, seed=0):
         os.close(writing)
         with os.fdopen(reading) as reports:
             first = reports.readline()  # wait until the child is under way
-            time.sleep(delay)
+            start = time.monotonic()
+            first += reports.readline()
+            time.sleep(share * (time.monotonic() - start))  # any moment of a cube, however slow the computer
             os.kill(child, signal.SIGKILL)
             assert first and os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == -signal.SIGKILL
             finished += map(Path, (first + reports.read()).splitlines())

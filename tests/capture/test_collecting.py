@@ -56,7 +56,8 @@ def test_an_id_always_gives_the_same_palm_and_another_id_another(rig):
     [
         ("dead", {"green"}, "the green LED did not light"),
         ("dead", {"red", "green", "blue", "nir"}, "nothing was lit"),
-        ("drift", 1.0, "the hand moved"),
+        ("drift", 1.5, "the hand moved"),
+        ("drift", 6.0, "the hand moved"),
     ],
 )
 def test_a_fault_is_named(rig, fault, value, reason):
@@ -80,7 +81,7 @@ def test_overexposure_is_rejected_even_without_the_quality_gate(rig):
 def test_the_quality_gate_names_the_lights_and_can_be_lifted(rig, gate):
     gate += [0, 2]
     cube = rig.take()
-    assert inspect(cube).reason == "the quality is too low under blue, green: blurred"
+    assert inspect(cube).reason == "the quality is too low under blue, green (blurred)"
     assert inspect(cube, quality_gate=False).accept
 
 
@@ -92,7 +93,7 @@ def test_the_real_gate_refuses_a_lens_far_out_of_focus(rig, monkeypatch):
 
 @pytest.mark.parametrize("dead", [set(), {"green"}])
 def test_the_figures_show_the_verdict_and_every_light(rig, dead):
-    assert plots.preview(rig.preview()).axes[0].images
+    assert plots.preview(rig.preview(), rig.source).axes[0].images
     rig.bench.dead = dead
     cube = rig.take()
     figure = plots.feedback(cube, inspect(cube))

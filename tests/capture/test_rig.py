@@ -3,6 +3,7 @@
 import io
 import json
 from contextlib import nullcontext
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -100,9 +101,10 @@ def test_the_leds_settle_before_each_frame(bench, make_rig, monkeypatch):
     grab = rig.camera.grab
 
     def pause(seconds):
-        if seconds and bench.state.leds:
-            steps.append((bench.state.leds, round(seconds, 3)))
+        if bench.state.leds:
+            steps.append((bench.state.leds, seconds))
 
+    monkeypatch.setattr("palmlib.capture.rig.time", SimpleNamespace(monotonic=lambda: 100.0))
     monkeypatch.setattr("palmlib.capture.rig.off_afterwards", lambda leds: nullcontext(pause))
     rig.camera.grab = lambda: steps.append("frame") or grab()
     rig.take()

@@ -1,8 +1,12 @@
+import re
+from pathlib import Path
+
 import pytest
 
 from palmlib.capture import read_settings
+from palmlib.capture.settings import CameraSettings, LedSettings, RigSettings
 from palmlib.errors import InputError
-from palmlib.lights import LIGHTS
+from palmlib.lights import LIGHTS, PAPER_LIGHTS
 
 VERSION_1 = """version = 1
 settle_ms = 50
@@ -37,6 +41,14 @@ def test_a_version_1_file(tmp_path):
     assert settings.dimmed_channels() == {"green"}
     assert (settings.settle_ms, settings.exposure_ms) == (50, {"blue": 12.5})
     assert (settings.camera.serial, settings.camera.producer) == ("007", str(tmp_path / "drivers/maker.cti"))
+
+
+def test_the_manual_has_valid_examples_and_every_key(tmp_path):
+    manual = (Path(__file__).parents[2] / "docs/capture.md").read_text(encoding="utf-8")
+    least, fuller = (read(tmp_path, text) for text in re.findall(r"```toml\n(.*?)```", manual, re.DOTALL))
+    assert (least.lights, fuller.exposure_ms) == (list(PAPER_LIGHTS), {"850": 12.5})
+    for prefix, table in {"": RigSettings, "camera.": CameraSettings, "leds.": LedSettings}.items():
+        assert [key for key in table.model_fields if f"`{prefix}{key}" not in manual] == []
 
 
 def test_as_notepad_saves_it_and_people_spell_it(tmp_path):
