@@ -5,6 +5,14 @@ from contextlib import suppress
 from typing import Any
 
 import numba
+from numba.core import codegen, config
+
+
+def has_avx512() -> bool:
+    """Tell whether kernels are compiled for AVX-512. numba's cache keeps each processor's code apart."""
+    chosen = vars(config)["CPU_FEATURES"]
+    features = codegen.get_host_cpu_features() if chosen is None else chosen
+    return "+avx512f" in features
 
 
 def kernel(**options: Any) -> Callable[[Callable[..., Any]], Any]:

@@ -20,6 +20,8 @@ MAX_ROI_ASPECT = 1.15
 _SKIPPED_FOLDERS = {"__MACOSX", "@eaDir", "$RECYCLE.BIN", "_review"}
 # Too small to hold MAX_PIXELS even as a blank 1-bit PNG; ROI files are spared the look at their header.
 _SMALL_FILE_BYTES = 18_000
+_FIRST_READ_BYTES = 2**16
+_READING = os.O_RDONLY | getattr(os, "O_BINARY", 0)
 
 
 def find_pictures(folder: str | os.PathLike[str]) -> list[str]:
@@ -59,10 +61,9 @@ def read_image(path: str | os.PathLike[str], *, bit_depth: int | None = None) ->
         Grey values on the 0-255 scale: uint8, or float32 for a file with more than 8 bits.
     """
     try:
-        with open(path, "rb", buffering=0) as file:  # noqa: PTH123 - a Path costs a tenth of an ROI's time
-            if os.fstat(file.fileno()).st_size > MAX_FILE_BYTES:
-                raise InputError(f"the file is larger than the limit of {MAX_FILE_BYTES / 1e9:g} GB")
-            image = _decode(file.readall())
+        image = _decode(_read_bytes(path))
+        if image.ndim == 2 and image.dtype.char == "B" and bit_depth is None:
+            return image
         if image.dtype.kind == "f" and image.max() <= 1:
             image *= 255
         return as_grey(image, bit_depth=bit_depth)
@@ -72,16 +73,32 @@ def read_image(path: str | os.PathLike[str], *, bit_depth: int | None = None) ->
         raise DataError(f"{path}: {error}") from error
 
 
+def _read_bytes(path: str | os.PathLike[str]) -> bytes:
+    """Read an ROI's file in four system calls: after each, a thread may have to wait for the GIL."""
+    descriptor = os.open(path, _READING)
+    try:
+        first, second = os.read(descriptor, _FIRST_READ_BYTES), os.read(descriptor, 1)
+        if not second:
+            return first
+        if os.fstat(descriptor).st_size > MAX_FILE_BYTES:
+            raise InputError(f"the file is larger than the limit of {MAX_FILE_BYTES / 1e9:g} GB")
+        with open(descriptor, "rb", buffering=0, closefd=False) as file:
+            return b"".join([first, second, file.readall()])
+    finally:
+        os.close(descriptor)
+
+
 def _decode(encoded: bytes) -> np.ndarray:
     if len(encoded) > _SMALL_FILE_BYTES:
         _check_pixel_count(encoded)
     # OpenCV either keeps alpha or applies the EXIF orientation; JPEG and BMP have no use for alpha.
     upright = encoded.startswith((b"\xff\xd8", b"BM")) or b"eXIf" in encoded[:4096]
-    image = None
-    with suppress(cv2.error):
+    try:
         # Unlike imread, imdecode refuses a truncated JPEG instead of filling it with grey.
         flags = cv2.IMREAD_ANYDEPTH if upright else cv2.IMREAD_UNCHANGED
         image = cv2.imdecode(np.frombuffer(encoded, np.uint8), flags)
+    except cv2.error:
+        image = None
     if image is None:
         _check_pixel_count(encoded)
         raise InputError("not a readable picture: the file is truncated, damaged or of another format")

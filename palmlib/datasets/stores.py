@@ -95,19 +95,22 @@ class RoiStore(Store):
 
     def rois(self, rows: pd.DataFrame) -> np.ndarray:
         named = list(zip(rows["path"].tolist(), self.pictures(rows), strict=True))
-        tasks = [named[block] for block in blocks(len(named), 256)]
+        tasks = [named[block] for block in blocks(len(named), 128)]
         read = partial(_read_rois, max_aspect=self.max_aspect)
         return stack_blocks(len(rows), parallel_map(read, tasks, progress="Reading ROIs"))
 
 
 def _read_rois(named: list[tuple[str, Picture]], max_aspect: float) -> np.ndarray:
-    rois = []
-    for path, read in named:
+    rois = np.empty((len(named), ROI_SIZE, ROI_SIZE), np.uint8)
+    for index, (path, read) in enumerate(named):
         try:
-            rois.append(resize_roi(read(), max_aspect=max_aspect))
+            roi = resize_roi(read(), max_aspect=max_aspect)
         except InputError as error:
             raise DataError(f"{path or 'an image'}, in a set of ROIs: {error}") from error
-    return np.stack(rois)
+        if roi.itemsize > rois.itemsize:
+            rois = rois.astype(roi.dtype)
+        rois[index] = roi
+    return rois
 
 
 class CroppedStore(Store):

@@ -89,7 +89,7 @@ def impostor_tail(matcher: Matcher, templates: np.ndarray, palms: np.ndarray) ->
     if 0 < twins < len(impostor) - size:  # left in, they would drag the threshold down for everyone
         probe, other = np.unravel_index(nearest.argmin(), nearest.shape)
         warnings.warn(
-            f"'{names[palms[probes[probe]]]}' and '{names[enrolled[other]]}' look like one palm under two IDs",
+            f"'{names[palms[probes[probe]]]}' and '{names[enrolled[other]]}' look like one palm",
             stacklevel=5,
         )
         impostor = impostor[twins:]

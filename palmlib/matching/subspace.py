@@ -4,19 +4,37 @@ They compare grey values, so they expect ROIs that went through `palmlib.standar
 """
 
 from abc import abstractmethod
-from collections.abc import Iterator
 from typing import Self
 
+import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..errors import InputError
 from ..geometry import ROI_SIZE
 from ..images import as_rois
-from ..parallel import blocks, one_blas_thread, parallel_map
+from ..parallel import blocks, parallel_map
+from . import projecting
 from .base import Matcher
 
-_CACHED_ROIS = 16  # ROIs whose float copies fit a core's cache
+_ROIS_A_TASK = 128
+
+_Task = tuple[np.ndarray, np.ndarray]
+"""ROIs, and the gain and offset of each."""
+
+
+def _checked(rois: ArrayLike, scaling: np.ndarray | None) -> _Task:
+    rois = as_rois(rois)
+    scaling = np.tile([1.0, 0.0], (len(rois), 1)) if scaling is None else np.ascontiguousarray(scaling, float)
+    if scaling.shape != (len(rois), 2):
+        raise InputError(
+            f"scaling needs a gain and an offset for {len(rois)} ROIs, not shape {scaling.shape}"
+        )
+    return rois, scaling
+
+
+def _tasks(rois: np.ndarray, scaling: np.ndarray) -> list[_Task]:
+    return [(rois[block], scaling[block]) for block in blocks(len(rois), _ROIS_A_TASK)] or [(rois, scaling)]
 
 
 def components_for(eigenvalues: np.ndarray, energy: float) -> int:
@@ -28,7 +46,7 @@ def components_for(eigenvalues: np.ndarray, energy: float) -> int:
 
 
 def _principal_axes(covariance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    eigenvalues, axes = np.linalg.eigh(covariance)
+    eigenvalues, axes = np.linalg.eigh(covariance, "U")
     if not eigenvalues[-1] > 0:
         raise InputError("fit needs at least two ROIs that differ")
     return eigenvalues[::-1].clip(min=0), np.ascontiguousarray(axes[:, ::-1], np.float32)
@@ -49,28 +67,29 @@ class SubspaceMatcher(Matcher):
         self.energy = energy
 
     @abstractmethod
-    def _learn(self, rois: np.ndarray) -> None:
+    def _learn(self, rois: np.ndarray, scaling: np.ndarray) -> None:
         """Find the axes of `rois`, given `mean_`."""
 
     @abstractmethod
-    def _project(self, centred: np.ndarray) -> np.ndarray:
-        """Return the templates of ROIs from which `mean_` was taken."""
+    def _project(self, task: _Task) -> np.ndarray:
+        """Return the templates of some ROIs."""
 
-    def fit(self, rois: ArrayLike) -> Self:
-        rois = as_rois(rois)
+    def fit(self, rois: ArrayLike, scaling: np.ndarray | None = None) -> Self:
+        """Learn from ROIs, or from ``roi * gain + offset`` if `scaling` has those for each, shape (N, 2)."""
+        rois, scaling = _checked(rois, scaling)
         if len(rois) < 2:
             raise InputError("fit needs at least two ROIs that differ")
-        self.mean_ = rois.mean(axis=0, dtype=np.float64).astype(np.float32)
-        self._learn(rois)
+        self.mean_ = projecting.mean_of(rois, scaling)
+        self._learn(rois, scaling)
         return self
 
-    def transform(self, rois: ArrayLike) -> np.ndarray:
+    def transform(self, rois: ArrayLike, scaling: np.ndarray | None = None) -> np.ndarray:
+        """Return each ROI's template; `scaling` is as for `fit`."""
         if not hasattr(self, "mean_"):
             raise InputError("this matcher learns from the gallery: call fit before transform")
         # Centring changes no distance, and keeps single precision accurate.
-        centred = self._centred(as_rois(rois))
-        empty = self._project(np.empty((0, ROI_SIZE, ROI_SIZE), np.float32))
-        return np.concatenate([empty, *map(self._project, centred)])
+        parts = list(parallel_map(self._project, _tasks(*_checked(rois, scaling))))
+        return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
     def distances(self, probes: np.ndarray, gallery: np.ndarray) -> np.ndarray:
         if probes.shape[1:] != gallery.shape[1:] or probes.dtype.kind != "f":
@@ -85,9 +104,6 @@ class SubspaceMatcher(Matcher):
             squares = np.einsum("ij,ij->i", asked, asked)[:, None] + lengths - 2 * asked @ enrolled.T
             result[block] = np.sqrt(squares.clip(min=0))
         return result
-
-    def _centred(self, rois: np.ndarray, size: int = _CACHED_ROIS) -> Iterator[np.ndarray]:
-        return (rois[block] - self.mean_ for block in blocks(len(rois), size))
 
 
 class TwoDirectionalPCA(SubspaceMatcher):
@@ -106,32 +122,28 @@ class TwoDirectionalPCA(SubspaceMatcher):
     representation and recognition", Neurocomputing 69, 2005.
     """
 
-    def _learn(self, rois: np.ndarray) -> None:
-        with one_blas_thread():
-            scatter = np.sum(
-                [*parallel_map(self._scatter, [rois[b] for b in blocks(len(rois), 256)])], axis=0
-            )
+    def _learn(self, rois: np.ndarray, scaling: np.ndarray) -> None:
+        scatter = np.sum([*parallel_map(self._scatter, _tasks(rois, scaling))], axis=0)
         self.row_eigenvalues_, row_axes = _principal_axes(scatter[0] / len(rois))
         self.column_eigenvalues_, column_axes = _principal_axes(scatter[1] / len(rois))
         k2, k1 = self.shape_at(self.energy)
         self.row_axes_, self.column_axes_ = row_axes[:, :k1].copy(), column_axes[:, :k2].copy()
 
-    def _scatter(self, rois: np.ndarray) -> np.ndarray:
-        """Return the sums in Eq. 1, for G1 and for G2."""
-        scatter = np.zeros((2, ROI_SIZE, ROI_SIZE))
-        for centred in self._centred(rois):
-            rows = centred.reshape(-1, ROI_SIZE)
-            columns = centred.transpose(1, 0, 2).reshape(ROI_SIZE, -1)
-            scatter[0] += rows.T @ rows
-            scatter[1] += columns @ columns.T
-        return scatter
+    def _scatter(self, task: _Task) -> np.ndarray:
+        """Return the upper triangles of the sums in Eq. 1, for G1 and for G2."""
+        rois, scaling = task
+        turned = np.empty_like(rois)
+        for roi, out in zip(rois, turned, strict=True):
+            cv2.transpose(roi, out)  # several times as fast as NumPy's
+        pairs = (rois, self.mean_), (turned, self.mean_.T.copy())
+        return np.array([projecting.scatter(stack, scaling, mean) for stack, mean in pairs])
 
     def shape_at(self, energy: float) -> tuple[int, int]:
         """Return (k2, k1). A template at a lower energy is the top left corner of one at a higher."""
         return components_for(self.column_eigenvalues_, energy), components_for(self.row_eigenvalues_, energy)
 
-    def _project(self, centred: np.ndarray) -> np.ndarray:
-        return self.column_axes_.T @ centred @ self.row_axes_
+    def _project(self, task: _Task) -> np.ndarray:
+        return projecting.project(*task, self.mean_, self.column_axes_, self.row_axes_)
 
     def reconstruct(self, templates: np.ndarray) -> np.ndarray:
         """Return the ROIs that the templates, or top left corners of them, still describe."""
@@ -172,16 +184,20 @@ class PCA(SubspaceMatcher):
 
     MAX_TRAINING_ROIS = 2000
 
-    def _learn(self, rois: np.ndarray) -> None:
+    def _learn(self, rois: np.ndarray, scaling: np.ndarray) -> None:
         chosen = np.linspace(0, len(rois) - 1, min(len(rois), self.MAX_TRAINING_ROIS)).astype(int)
-        vectors = (rois[chosen] - self.mean_).reshape(len(chosen), -1)
+        vectors = self._centred(rois[chosen], scaling[chosen])
         # With fewer ROIs than pixels, the small Gram matrix has the covariance's eigenvalues.
         eigenvalues, weights = _principal_axes((vectors @ vectors.T).astype(np.float64))
         axes = vectors.T @ weights[:, : min(components_for(eigenvalues, self.energy), len(chosen) - 1)]
         self.axes_ = axes / np.linalg.norm(axes, axis=0)
 
-    def _centred(self, rois: np.ndarray, size: int = 512) -> Iterator[np.ndarray]:
-        return super()._centred(rois, size)
+    def _centred(self, rois: np.ndarray, scaling: np.ndarray) -> np.ndarray:
+        gain, offset = scaling.T[..., None].astype(np.float32)
+        vectors = rois.reshape(-1, ROI_SIZE**2) * gain
+        vectors += offset
+        vectors -= self.mean_.ravel()
+        return vectors
 
-    def _project(self, centred: np.ndarray) -> np.ndarray:
-        return centred.reshape(-1, ROI_SIZE**2) @ self.axes_
+    def _project(self, task: _Task) -> np.ndarray:
+        return self._centred(*task) @ self.axes_
