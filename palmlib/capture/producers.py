@@ -2,6 +2,7 @@
 
 import logging
 import os
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -32,7 +33,8 @@ def find_producers(producer: str | os.PathLike[str] | None = None) -> list[str]:
 def start_harvester(producers: list[str]) -> Any:
     """Return a ``harvesters.core.Harvester`` that has listed the cameras of `producers`."""
     try:
-        from harvesters.core import Harvester
+        with warnings.catch_warnings():  # importing it overrides the whole program's warning filters
+            from harvesters.core import Harvester
     except ImportError as error:
         raise CaptureError(
             f"cameras need harvesters, which cannot be imported ({error}) and has no build for Intel Macs"

@@ -101,10 +101,8 @@ class FreshFrames:
             self._idle()
         elif self._clock_is_proven and not self._triggered:
             quiet = _GLANCE_SECONDS  # a frame that comes later is known by its stamp
-        elif self._triggered or self._prepared:
-            # No frame is owed, so only a frame that nobody asked for calls for a wait.
-            if self._is_silent(_GLANCE_SECONDS):
-                return
+        elif (self._triggered or self._prepared) and self._is_silent(_GLANCE_SECONDS):
+            return  # no frame is owed, so only one that nobody asked for calls for a wait
         if not self._drain(quiet) and self._triggered:
             raise CaptureError("the camera sends frames without being triggered: set camera.trigger = false")
 
