@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import joblib
 from threadpoolctl import ThreadpoolController
@@ -38,6 +38,19 @@ def one_blas_thread() -> Iterator[None]:
         yield
 
 
+class _Shared:
+    """Carries a function to the workers. joblib sends a large argument to a Dask cluster only once."""
+
+    def __init__(self, function: Callable[[Any], Any]) -> None:
+        self.function = function
+
+    def __sizeof__(self) -> int:
+        return 2**20  # a guess: the galleries that a partial function holds are hidden from Dask
+
+    def apply(self, task: Any) -> Any:
+        return self.function(task)
+
+
 def parallel_map(
     function: Callable[[Task], Result], tasks: Sequence[Task], *, progress: str = ""
 ) -> Iterator[Result]:
@@ -52,7 +65,8 @@ def parallel_map(
         results = map(function, tasks)
     else:
         pool = joblib.Parallel(n_jobs=workers(), prefer="threads", return_as="generator")
-        results = pool(joblib.delayed(function)(task) for task in tasks)
+        shared = _Shared(function)
+        results = pool(joblib.delayed(_Shared.apply)(shared, task) for task in tasks)
     if not progress:
         return results
     return iter(tqdm(results, desc=progress, total=len(tasks), delay=1, leave=False, unit="block"))

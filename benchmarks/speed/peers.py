@@ -49,7 +49,7 @@ def cu_sweep(material: Material, tuned: bool = False) -> Iterator[Trial]:
     data = material.data.with_mixes()
     for light in data.lights:
         rows, rois = data.rows(light), data.rois(light)
-        held = pl.Dataset(rows, _Held(rois), name=data.name, source=data.source)
+        held = pl.Dataset(rows.assign(mixed=False), _Held(rois), name=data.name, source=data.source)
         galleries = [rows.index.isin(fold.gallery) for fold in plan(rows, "paper").folds]
         yield Trial(
             lambda held=held, light=light: sweep_cu(held).correct[light].sum(axis=0),

@@ -46,7 +46,7 @@ def _scaling(stack: np.ndarray, mean: float, deviation: float) -> np.ndarray:
 
 @kernel(fastmath={"reassoc"})
 def _moments(rois: np.ndarray, kind: Any) -> np.ndarray:
-    """Return each ROI's mean and variance. The sums are of type `kind`: int32 is exact for bytes, and fast."""
+    """Return each ROI's mean and variance. The sums are of type `kind`; int32 is exact for bytes."""
     pixels = rois.shape[1]
     moments = np.empty((2, len(rois)))
     for n in range(len(rois)):

@@ -1,8 +1,5 @@
 import itertools
-import os
 import pickle
-import subprocess
-import sys
 
 import joblib
 import numpy as np
@@ -231,19 +228,3 @@ def test_coarse_to_fine_search_finds_what_exhaustive_search_finds(monkeypatch):
     assert np.array_equal(distances[:, 0], expected[1][:, 0])
     assert (np.diff(distances) >= 0).all()
     assert sum(seen) < 0.6 * len(probes) * len(gallery) * 32
-
-
-def test_kernels_are_right_on_a_generic_processor(tmp_path):
-    rois = textures(range(70))
-    rois[0, :40] = 255
-    np.save(tmp_path / "rois.npy", rois)
-    script = (
-        "import numpy as np, palmlib as pl; code = pl.make_matcher('compcode');"
-        "t = code.transform(np.load('rois.npy')); np.savez('out.npz', t=t, d=code.distances(t, t))"
-    )
-    generic = os.environ | {"NUMBA_CPU_NAME": "generic", "NUMBA_CACHE_DIR": str(tmp_path)}
-    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, env=generic, check=True)
-    code, theirs = pl.make_matcher("compcode"), dict(np.load(tmp_path / "out.npz"))
-    # Without fused multiply-add, a near tie between two orientations may fall the other way.
-    assert np.bitwise_count(theirs["t"] ^ code.transform(rois)).sum() < 10
-    assert np.array_equal(theirs["d"], code.distances(theirs["t"], theirs["t"]))

@@ -3,11 +3,15 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from matching.textures import textures
 from sklearn.decomposition import PCA
 from sklearn.metrics import pairwise_distances
 
 import palmlib as pl
 from palmlib.evaluation import sweep_cu
+from palmlib.evaluation.protocols import Fold
+from palmlib.evaluation.sweep import decide
+from palmlib.preprocessing.standardizing import standard_scaling
 
 
 def naive_axes(gallery, cu):
@@ -78,6 +82,33 @@ def test_the_sweep_makes_the_decisions_of_equation_four():
             expected[cu] += (rows.palm[enrolled].to_numpy()[nearest] == rows.palm[~enrolled]).sum()
     assert sweep.correct["unknown"].sum(axis=0).tolist() == expected.tolist()
     assert expected.max() < sweep.table().total.item() == 2 * (63 - 24)
+
+
+@given(st.integers(0, 99), st.lists(st.floats(0.05, 0.999), min_size=1, max_size=4, unique=True))
+@settings(max_examples=10)
+def test_the_sweeps_shortcuts_change_no_decision(seed, cu_values):
+    rng = np.random.default_rng(seed)
+    palm, energies = np.arange(300) % 75, np.sort(cu_values)
+    shown = np.where(rng.random(300) < 0.2, rng.permutation(palm), palm)  # some show another palm
+    rois = np.concatenate([textures([number], sample) for sample, number in enumerate(shown)])
+    fold, standard = Fold(np.arange(140), np.arange(140, 300)), pl.standardize(rois)
+    decisions = decide(rois, standard_scaling(rois), palm, fold, energies)
+    for column, cu in enumerate(energies):
+        nearest = distances("2dpca", standard[140:], standard[:140], cu).argmin(axis=1)
+        assert np.array_equal(decisions[:, column], palm[nearest] == palm[140:])
+
+
+@pytest.mark.parametrize("name", ["pca", "2dpca", "2dpca-rows"])
+def test_a_scaling_stands_for_scaled_rois(name):
+    raw = textures(range(20))
+    scaling, standard = standard_scaling(raw), pl.standardize(raw)
+    matcher = pl.make_matcher(name).fit(raw[:12], scaling[:12])
+    templates = matcher.transform(raw, scaling)
+    expected = distances(name, standard[12:], standard[:12], 0.8)
+    np.testing.assert_allclose(matcher.distances(templates[12:], templates[:12]), expected, rtol=1e-4)
+    assert matcher.transform(raw[:0]).shape == (0, *templates.shape[1:])
+    with pytest.raises(pl.PalmError, match="gain and an offset for 20"):
+        matcher.transform(raw, scaling[:3])
 
 
 def test_misuse_is_explained(rois):

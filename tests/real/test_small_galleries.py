@@ -18,8 +18,5 @@ def test_strangers_are_turned_away_and_the_enrolled_are_not(real_set, folder, li
     gallery = Gallery(name).enroll(enrolled.rois(light), enrolled.rows(light)["palm"])
     named, truth = gallery.identify(probing.rois(light))["palm"], probing.rows(light)["palm"]
     known = truth.isin(enrolled.palms)
-    print(
-        f"{named[~known].count()}/{(~known).sum()} taken, {(named != truth)[known].sum()}/{known.sum()} missed"
-    )
     assert named[~known].count() <= 3  # of 450 to 825, at a rate of 0.001
     assert (named == truth)[known].mean() >= (0.97 if name == "elastic" else 0.85)
