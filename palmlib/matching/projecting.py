@@ -24,6 +24,14 @@ def _matrix(rows: int) -> np.ndarray:
 
 
 @kernel()
+def _copy(source: np.ndarray, target: np.ndarray) -> None:
+    """Copy the corner that both have. Assigning to a slice takes numba five seconds to compile."""
+    for y in range(min(len(source), len(target))):
+        for x in range(min(source.shape[1], target.shape[1])):
+            target[y, x] = source[y, x]
+
+
+@kernel()
 def _add_product(left: np.ndarray, right: np.ndarray, out: np.ndarray, height: int, start: int) -> None:
     """Add ``left[:, :height].T @ right`` to `out`, in the _WIDTH columns from `start` on."""
     for row in range(0, height, _ROWS):
@@ -85,7 +93,8 @@ def project(
     k2, k1 = column_axes.shape[1], row_axes.shape[1]
     height = -(-k2 // _ROWS) * _ROWS
     columns, rows, centred = _matrix(ROI_SIZE), _matrix(ROI_SIZE), _matrix(ROI_SIZE)
-    columns[:, :k2], rows[:, :k1] = column_axes, row_axes
+    _copy(column_axes, columns)
+    _copy(row_axes, rows)
     half, whole = _matrix(height), _matrix(height)
     templates = np.empty((len(rois), k2, k1), np.float32)
     for n in range(len(rois)):
@@ -95,7 +104,5 @@ def project(
             _add_product(columns, centred, half, height, start)
         for start in range(0, k1, _WIDTH):
             _add_product(half.T, rows, whole, height, start)
-        for y in range(k2):
-            for x in range(k1):
-                templates[n, y, x] = whole[y, x]
+        _copy(whole, templates[n])
     return templates
