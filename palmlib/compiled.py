@@ -6,6 +6,8 @@ from typing import Any
 
 import numba
 from numba.core import codegen, config
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
 
 def has_avx512() -> bool:
@@ -15,6 +17,21 @@ def has_avx512() -> bool:
     return "+avx512f" in features
 
 
+class _Cache(FunctionCache):
+    """numba's cache on disk, but quicker to load, and never the cause of an error."""
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        # numba would first import all of its compiler, and SciPy, which takes a third of a short command's
+        # time. Compiled code needs only the runtime, and the compiler imports the rest itself on a miss.
+        rtsys.initialize(target_context)
+        with suppress(OSError):
+            return self._load_overload(sig, target_context)  # type: ignore[attr-defined]
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        with suppress(OSError):  # such as a full disk
+            super().save_overload(sig, data)
+
+
 def kernel(**options: Any) -> Callable[[Callable[..., Any]], Any]:
     """Return a decorator like ``numba.njit(**options)`` that releases the GIL and caches on disk."""
 
@@ -22,7 +39,7 @@ def kernel(**options: Any) -> Callable[[Callable[..., Any]], Any]:
         compiled = numba.njit(nogil=True, error_model="numpy", **options)(function)
         # numba raises when neither the install nor the user's cache folder is writable.
         with suppress(RuntimeError):
-            compiled.enable_caching()
+            compiled._cache = _Cache(function)
         return compiled
 
     return decorate

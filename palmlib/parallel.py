@@ -20,10 +20,13 @@ def blocks(count: int, size: int) -> list[slice]:
 
 def workers() -> int:
     """Return the number of workers: all cores, unless ``joblib.parallel_config`` says otherwise."""
-    backend, configured = joblib.parallel.get_active_backend()
-    if backend.nesting_level:  # inside a worker, whose fellows already fill the cores
+    if _is_worker():  # whose fellows already fill the cores
         return 1
-    return joblib.effective_n_jobs(configured or -1)
+    return joblib.effective_n_jobs(joblib.parallel.get_active_backend()[1] or -1)
+
+
+def _is_worker() -> bool:
+    return bool(joblib.parallel.get_active_backend()[0].nesting_level)
 
 
 @cache
@@ -67,6 +70,7 @@ def parallel_map(
         pool = joblib.Parallel(n_jobs=workers(), prefer="threads", return_as="generator")
         shared = _Shared(function)
         results = pool(joblib.delayed(_Shared.apply)(shared, task) for task in tasks)
-    if not progress:
+    # One task has no progress to show, and a worker's bar would fight its caller's.
+    if not progress or len(tasks) < 2 or _is_worker():
         return results
     return iter(tqdm(results, desc=progress, total=len(tasks), delay=1, leave=False, unit="block"))
