@@ -18,6 +18,10 @@ from .samples import KEY, name_some, refuse_respelt_palms, tidy_samples
 MANIFEST = "manifest.csv"
 
 
+class UnknownLayoutError(DataError):
+    """A folder holds pictures, but nothing says which palm each shows."""
+
+
 def find_samples(path: str | os.PathLike[str], pattern: str | None = None) -> pd.DataFrame:
     """Return the sample table of a folder or manifest, with absolute paths.
 
@@ -105,7 +109,7 @@ def _warn_of_strays(strays: set[str], layout: str) -> None:
 def _unknown_layout(problem: str, pictures: list[str]) -> DataError:
     examples = list(dict.fromkeys(pictures[i * (len(pictures) - 1) // 3] for i in range(4)))
     guess = suggest_pattern(examples[1 % len(examples)])
-    return DataError(
+    return UnknownLayoutError(
         f"{problem}. It holds {len(pictures)} pictures, such as\n    "
         + "\n    ".join(examples)
         + f"\nSay how they are named, perhaps with  --pattern '{guess}'  (in Python, pattern='{guess}').\n"

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from .audit import names_of
+from .cropping import earlier_failures
 from .dataset import Dataset, Source
 from .frames import store_pictures
 from .layouts import find_samples
@@ -49,7 +50,10 @@ def load(
     if lights is not None:
         unread = Dataset(samples, RoiStore(samples, file_pictures), name=name, source=source)
         samples = unread.select(lights=lights).samples
-    samples, store, failures = store_pictures(samples, file_pictures, holds)
+    earlier = earlier_failures(samples)
+    samples, store, failures = store_pictures(samples, file_pictures, holds if earlier is None else "rois")
+    if earlier is not None:
+        failures = earlier if lights is None else earlier[earlier["light"].isin(samples["light"])]
     if failures is not None and len(failures):
         warnings.warn(
             f"{len(failures)} frame(s) gave no ROI and count as failures to acquire: "

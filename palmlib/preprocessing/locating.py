@@ -1,8 +1,8 @@
 """Find the palm in a picture of an open hand and cut its ROI."""
 
 import os
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 
@@ -11,17 +11,19 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..errors import RoiError
-from ..geometry import cut_roi, roi_corners, roi_transform
+from ..geometry import ROI_SIZE, cut_roi, roi_corners, roi_transform
 from ..images import MAX_ROI_ASPECT, as_grey, read_image
-from .refining import SPAN, refine
+from .notches import trace
+from .refining import refine
 from .segmenting import Silhouette, silhouettes
 from .valleys import MIN_SPAN, Valleys, find_valleys
-from .views import as_points, shrink
+from .views import as_points
 
 Frame = ArrayLike | str | os.PathLike[str]
 
-_CONVINCING, _ACCEPTABLE = 0.5, 4.0  # misfits at which the search stops, and above which a shape is no hand
+_CONVINCING, _ACCEPTABLE = 0.25, 1.1  # misfits at which the search stops, and above which a shape is no hand
 _MAX_CORRECTION = 0.15  # in spans; a valley that refining moves further was not the end of a gap
+_SOME_BACKGROUND, _MUCH_BACKGROUND = 0.05, 0.35  # shares of a square picture
 _MAX_OVERHANG = 0.03  # share of the ROI's side by which a corner may leave the picture
 
 
@@ -36,7 +38,7 @@ class PalmLocation:
     outline : ndarray, shape (N, 2)
         The hand's outline, with whatever touches the hand and looks like it.
     misfit : float
-        How far the shape is from an ordinary open hand: 0 for most, and at most 4.
+        How far the shape is from an ordinary open hand: 0 for most, and at most 1.1.
     """
 
     key_points: np.ndarray
@@ -83,38 +85,52 @@ def extract_roi(frame: Frame) -> np.ndarray:
     ----------
     Zhang, Kong, You and Wong, "Online palmprint identification", IEEE TPAMI 25(9), 2003.
     """
-    with opened(frame) as (grey, colour):
-        return cut_roi(grey, locate(grey, colour).transform)
+    grey, location = _open_and_locate(frame)
+    return cut_roi(grey, location.transform)
 
 
 def locate_palm(frame: Frame) -> PalmLocation:
     """Return the key points, outline and ROI that `extract_roi` finds; it takes and raises the same."""
-    with opened(frame) as (grey, colour):
-        return locate(grey, colour)
+    return _open_and_locate(frame)[1]
+
+
+def locate_in_grey(grey: np.ndarray, file: str = "") -> PalmLocation:
+    """Locate the palm in a frame that was read as grey; its `file` is opened if colour is needed."""
+    try:
+        return _locate(grey, cache(lambda: _read_colours(file) if file else None))
+    except RoiError as error:
+        raise RoiError(error.step, error.cause, file) from None
 
 
 def is_frame(image: ArrayLike) -> bool:
     """Tell a scene that must go through `extract_roi` from a ready ROI.
 
-    An oblong picture is a frame. A square one is a frame if it holds a hand with open fingers.
+    An oblong picture is a frame. A square one larger than an ROI is a frame if much of it is background,
+    or if it holds a hand with open fingers.
     """
     grey = as_grey(image)
     if max(grey.shape) > MAX_ROI_ASPECT * min(grey.shape):
         return True
-    return min(grey.shape) > 400
+    if min(grey.shape) <= ROI_SIZE:
+        return False
+    small = cv2.resize(grey, (24, 24), interpolation=cv2.INTER_AREA)
+    skin = np.median(small[6:18, 6:18])
+    background = np.mean((small < 0.4 * skin) | (small > skin + 70))
+    if background > _MUCH_BACKGROUND:
+        return True
+    # Dark corners are no proof of a scene, and the search is too slow to spend on every ROI.
+    if background > _SOME_BACKGROUND or min(grey.shape) > 3 * ROI_SIZE:
+        with suppress(RoiError):
+            return bool(locate_palm(image))
+    return False
 
 
-@contextmanager
-def opened(frame: Frame) -> Iterator[tuple[np.ndarray, Callable[[], np.ndarray | None]]]:
-    """Give a frame's grey picture and a way to its colours, and add its file to any `RoiError`."""
-    if not isinstance(frame, str | os.PathLike):
-        array = np.asarray(frame)
-        yield as_grey(array), cache(lambda: _colours(array))
-        return
-    try:
-        yield read_image(frame), cache(lambda: _read_colours(frame))
-    except RoiError as error:
-        raise RoiError(error.step, error.cause, os.fspath(frame)) from None
+def _open_and_locate(frame: Frame) -> tuple[np.ndarray, PalmLocation]:
+    if isinstance(frame, str | os.PathLike):
+        grey = read_image(frame)
+        return grey, locate_in_grey(grey, os.fspath(frame))
+    grey = as_grey(frame)
+    return grey, _locate(grey, cache(lambda: _colours(np.asarray(frame))))
 
 
 def _colours(picture: np.ndarray) -> np.ndarray | None:
@@ -129,19 +145,20 @@ def _read_colours(path: str | os.PathLike[str]) -> np.ndarray | None:
     return _colours(picture[..., ::-1]) if picture.ndim == 3 else None
 
 
-def locate(grey: np.ndarray, colour: Callable[[], np.ndarray | None]) -> PalmLocation:
+def _locate(grey: np.ndarray, colour: Callable[[], np.ndarray | None]) -> PalmLocation:
     """Try silhouettes until one is clearly a hand; failing that, take the best that is acceptable."""
     if min(grey.shape) < 2 * MIN_SPAN:
         raise RoiError("segment", f"a {grey.shape[1]}×{grey.shape[0]} picture is too small to show a hand")
     best, nearest = None, None
     for silhouette in silhouettes(grey, colour):
-        valleys = find_valleys(silhouette.mask, silhouette.shade)
+        contours = trace(silhouette.mask)
+        valleys = find_valleys(silhouette.mask, silhouette.shade, contours)
         if valleys is None:
             continue
         if nearest is None or valleys.misfit < nearest.misfit:
             nearest = valleys
         if valleys.misfit < (best.misfit if best else _ACCEPTABLE):
-            best = _measure(grey, silhouette, valleys) or best
+            best = _measure(grey, silhouette, contours, valleys) or best
             if best and best.misfit < _CONVINCING:
                 break
     if best is None:
@@ -164,32 +181,24 @@ def _explain(nearest: Valleys | None) -> RoiError:
     return RoiError("valleys", "found no hand with three open gaps between its fingers")
 
 
-def _measure(grey: np.ndarray, silhouette: Silhouette, valleys: Valleys) -> PalmLocation | None:
+def _measure(
+    grey: np.ndarray, silhouette: Silhouette, contours: list[np.ndarray], valleys: Valleys
+) -> PalmLocation | None:
     """Refine a silhouette's valleys on the frame itself; return None if they do not hold up."""
     centre = 0.5 + 0.5j
-    rough = (valleys.tips + centre) / silhouette.zoom
-    span = abs(rough[1] - rough[0])
+    rough = (valleys.tips + centre) / silhouette.zoom - centre
     if silhouette.sign:
-        zoom = min(1.0, 2.0 ** np.ceil(np.log2(SPAN / span)))
-        shade = shrink(grey, zoom) if silhouette.sign > 0 else 255 - shrink(grey, zoom)
-    else:
-        zoom, shade = silhouette.zoom, silhouette.shade
-    try:
-        tips = (refine(shade, rough * zoom - centre) + centre) / zoom
-    except RoiError:
+        tips = refine(grey, rough, silhouette.sign)
+    elif (tips := refine(silhouette.shade, valleys.tips, 1)) is not None:
+        tips = (tips + centre) / silhouette.zoom - centre
+    if tips is None or np.abs(tips - rough).max() > _MAX_CORRECTION * abs(rough[1] - rough[0]):
         return None
-    if np.abs(tips - rough).max() > _MAX_CORRECTION * span:
-        return None
-    key_points = np.column_stack([tips.real, tips.imag]) - 0.5
-    return PalmLocation(
-        key_points, _outline(silhouette, valleys), valleys.misfit, (valleys.traits, shade, zoom)
-    )
+    outline = (_around_palm(contours, valleys) + 0.5) / silhouette.zoom - 0.5
+    return PalmLocation(as_points(tips), outline, valleys.misfit, (valleys.traits, silhouette))
 
 
-def _outline(silhouette: Silhouette, valleys: Valleys) -> np.ndarray:
+def _around_palm(contours: list[np.ndarray], valleys: Valleys) -> np.ndarray:
+    """Return the shortest of the contours that enclose the palm."""
     upper, lower = valleys.tips
     palm = upper + (lower - upper) * (0.5 - 0.5j)
-    contours, _ = cv2.findContours(silhouette.mask, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
-    longest = sorted(contours, key=cv2.contourArea, reverse=True)[:8]
-    hand = max(reversed(longest), key=lambda c: cv2.pointPolygonTest(c, (palm.real, palm.imag), False))
-    return (hand[:, 0] + 0.5) / silhouette.zoom - 0.5
+    return max(reversed(contours), key=lambda c: cv2.pointPolygonTest(c, (palm.real, palm.imag), False))

@@ -6,19 +6,24 @@ import numpy as np
 from ..compiled import kernel
 
 _ARMS = (3, 6, 12, 24, 42)
-_MAX_CONTOURS = 30
-_MAX_NOTCHES = 150
+_MAX_CONTOURS, _LEAST_CONTOUR = 16, 20
+_MAX_NOTCHES = 120
 
 
-def find_notches(mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def trace(mask: np.ndarray) -> list[np.ndarray]:
+    """Return a silhouette's longest contours, each of shape (N, 2)."""
+    # Holes count too: a peg, a ring or touching fingertips close a gap off from the background.
+    contours, _ = cv2.findContours(mask, cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)
+    longest = sorted(contours, key=len, reverse=True)[:_MAX_CONTOURS]
+    return [contour[:, 0] for contour in longest if len(contour) >= _LEAST_CONTOUR]
+
+
+def find_notches(contours: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
     """Return the tips of the deepest bends and the vectors out of them, both as complex x + iy.
 
     A bend appears once for each scale at which it is sharp; its vector's length tells the scale.
     """
-    # Holes count too: a peg, a ring or touching fingertips close a gap off from the background.
-    contours, _ = cv2.findContours(mask, cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)
-    longest = sorted(contours, key=len, reverse=True)[:_MAX_CONTOURS]
-    bends = np.concatenate([np.empty((0, 2), complex), *(_bends(contour[:, 0]) for contour in longest)])
+    bends = np.concatenate([np.empty((0, 2), complex), *map(_bends, contours)])
     deepest = bends[np.argsort(-np.abs(bends[:, 1]), kind="stable")[:_MAX_NOTCHES]]
     return deepest[:, 0].copy(), deepest[:, 1].copy()
 
@@ -38,9 +43,11 @@ def _bends(contour: np.ndarray) -> np.ndarray:
             turn = before.conjugate() * after
             outward[i] = (before + after) / 2
             is_sharp_and_concave = turn.imag <= 0 and turn.real > 0.6 * turn.imag
-            depth[i] = abs(outward[i]) if is_sharp_and_concave else 0
+            depth[i] = np.sqrt(outward[i].real ** 2 + outward[i].imag ** 2) if is_sharp_and_concave else 0
         for i in range(count):
             is_peak = depth[i] > 0.45 * arm
+            if not is_peak:
+                continue
             for j in range(1, arm // 2 + 2):
                 is_peak = is_peak and depth[i] > depth[i - j] and depth[i] >= depth[i + j - count]
             if is_peak and total < count:

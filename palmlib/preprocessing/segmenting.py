@@ -11,7 +11,8 @@ from ..compiled import kernel
 from ..errors import RoiError
 from .views import shrink
 
-_WORKING_PIXELS = (110_000, 440_000)  # the second size is for a hand that is small in the picture
+# Pixels, and thresholds for each shade. The second size is for a hand that is small in the picture.
+_SEARCHES = ((110_000, 6), (440_000, 2))
 _MIN_CONTRAST = 6
 _TILE = 12
 
@@ -20,7 +21,7 @@ class Silhouette(NamedTuple):
     """A guess at which pixels are hand.
 
     `mask` is a threshold of `shade`, in which the hand is bright. Both are `zoom` times the frame's size.
-    `sign` is 1 or -1 where the hand is brighter or darker than its ground, and 0 where colour tells them apart.
+    `sign` is 1 or -1 for a hand brighter or darker than its ground, and 0 where neither tells them apart.
     """
 
     mask: np.ndarray
@@ -31,7 +32,7 @@ class Silhouette(NamedTuple):
 
 def silhouettes(grey: np.ndarray, colour: Callable[[], np.ndarray | None]) -> Iterator[Silhouette]:
     """Yield guesses at the hand's silhouette. `colour` gives the RGB frame, and is called only if needed."""
-    for pixels in _WORKING_PIXELS:
+    for pixels, tries in _SEARCHES:
         zoom = min(1.0, (pixels / grey.size) ** 0.5)
         small = cv2.GaussianBlur(shrink(grey, zoom), (3, 3), 0)
         darkest, brightest, _, _ = cv2.minMaxLoc(small)
@@ -39,11 +40,11 @@ def silhouettes(grey: np.ndarray, colour: Callable[[], np.ndarray | None]) -> It
             raise RoiError("segment", "the picture is blank")
         shade = _stretch(small)
         bright = _thresholds(shade, zoom, 1)
-        yield from islice(bright, 3)
+        yield from islice(bright, tries // 2)
         others = [_thresholds(~shade, zoom, -1), bright, _thresholds(_likeness(shade[..., None]), zoom, 0)]
         if (rgb := colour()) is not None:
             others[:0] = [_thresholds(skin, zoom, 0) for skin in _colour_shades(shrink(rgb, zoom))]
-        yield from filter(None, chain.from_iterable(zip_longest(*others)))
+        yield from filter(None, chain.from_iterable(islice(zip_longest(*others), tries)))
         if zoom == 1:
             return
 

@@ -19,7 +19,7 @@ def shrink(picture: np.ndarray, zoom: float) -> np.ndarray:
 
 
 def view_around(picture: np.ndarray, origin: complex, step: complex, size: tuple[int, int]) -> np.ndarray:
-    """Resample `picture` so that the result's pixel z shows the mean around the place ``origin + z * step``."""
+    """Resample `picture` so that the result's pixel z shows the mean around ``origin + z * step``."""
     fineness = min(int(np.ceil(abs(step) - 0.2)), 6) or 1
     step /= fineness
     origin -= step * (1 + 1j) * (fineness - 1) / 2
