@@ -17,16 +17,30 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.neural_network import MLPClassifier, MLPRegressor
-from utility_accuracy import TRAINED_FAULTS, spoil
+from utility_accuracy import TRAINED_SCENES, scene
 
 import palmlib as pl
 from palmlib.evaluation.discard import genuine_pairs
+from palmlib.evaluation.spoiling import TRAINED, spoil
+from palmlib.quality import REASONS
 from palmlib.quality.challenges import JUNK, junk
 from palmlib.quality.utility_features import FEATURES, measure, orientations
-from palmlib.quality.utility_model import DAMAGE_FLOOR, FORMAT, UTILITY_MODEL, VERSION, UtilityModel
+from palmlib.quality.utility_model import DAMAGE_FLOOR, FORMAT, INPUTS, UTILITY_MODEL, VERSION, UtilityModel
 from palmlib.simulation.distortions import digitize, distort
 
-INPUTS = (*FEATURES, "layout")
+CAUSES = {
+    "too dark": ["underexposure"],
+    "saturated": ["overexposure", "glare"],
+    "covered": ["occlusion", "misplacement"],
+    "unevenly lit": ["uneven light", "shadow"],
+    "blurred": ["blur", "motion blur"],
+    "noisy": ["noise", "impulse noise", "mottle"],
+    "low contrast": ["low contrast"],
+    "degraded": ["compression", "banding", "pixelation", "line noise", "posterisation"],
+}
+CLASSES = ["sound", *REASONS]
+CLASS_OF = {kind: CLASSES.index(cause) for cause, kinds in CAUSES.items() for kind in kinds}
+EVIDENT = 0.4  # the level from which a fault deserves its name
 # Chosen on the first half of the vein set, where a fit to all the inputs does worse on held-out palms.
 LINE_INPUTS = (
     "dark_lines2",
@@ -38,7 +52,7 @@ LINE_INPUTS = (
     "energy3",
 )
 CAMERAS = 8000  # pairs of pictures a set, each seen through another imagined camera
-SPOILT_COPIES = 2
+SPOILT_COPIES = 4
 JUNK_DAMAGE = 0.2
 # CompCode shrugs off much that hurts other matchers, so any spoiling costs this much at level 1.
 SPOILING_COST = 0.04
@@ -72,6 +86,7 @@ def rephotograph(pair, rng):
     images = pair.astype(np.float32)
     if zoom := sometimes(0.4, 0.75, 1.3):
         warp = cv2.getRotationMatrix2D((63.5, 63.5), rng.uniform(-12, 12), zoom)
+        warp[rng.integers(2)] *= rng.uniform(0.85, 1.1)
         flags = {"flags": cv2.INTER_CUBIC, "borderMode": cv2.BORDER_REFLECT}
         images = np.array([cv2.warpAffine(image, warp, (128, 128), **flags) for image in images])
     for sigma, gain in [
@@ -79,6 +94,13 @@ def rephotograph(pair, rng):
         (rng.uniform(6, 20), sometimes(0.3, -0.4, 1.5)),  # local contrast
     ]:
         images += gain * (images - [cv2.GaussianBlur(image, (0, 0), sigma) for image in images])
+    if flattening := sometimes(0.3, 0.5, 1):  # a more even light
+        shading = np.array([cv2.GaussianBlur(image, (0, 0), 14) for image in images])
+        images -= flattening * (shading - shading.mean())
+    if deepening := sometimes(0.3, 0.5, 4):  # a light in which the main lines stand out from smooth skin
+        smooth = np.array([cv2.GaussianBlur(image, (0, 0), 1) for image in images])
+        depth = [cv2.GaussianBlur(image, (0, 0), 3) for image in images] - smooth
+        images -= deepening * (depth - depth.std()).clip(0)
     level, spread = images.mean(), images.std()
     new_level = sometimes(0.6, 55, 190, level)
     new_spread = min(2 ** sometimes(0.6, np.log2(0.7 * spread), 5.7, np.log2(spread)), new_level / 2.7)
@@ -98,18 +120,23 @@ class Trials(NamedTuple):
     sound: tuple[np.ndarray, np.ndarray]  # `measure` of N sound pictures
     spoilt: tuple[np.ndarray, np.ndarray]  # and of SPOILT_COPIES copies of each
     damage: np.ndarray  # what each copy adds to the genuine distance
+    causes: np.ndarray  # its place in CLASSES, or -1 if it has no one evident fault
 
 
 def run_trials(source, rng):
     matcher = pl.make_matcher("compcode")
-    sound, spoilt, damage = [], [], []
+    sound, spoilt, damage, causes = [], [], [], []
     for number, pair in enumerate(rng.permuted(rng.choice(source.pairs, CAMERAS), axis=1)):
         roi, mate = rephotograph(source.rois[pair], rng) if number % 4 else source.rois[pair]
         copies, levels = [], []
         for _ in range(SPOILT_COPIES):
-            copy, drawn = roi, rng.uniform(0.1, 1, rng.choice([1, 1, 2]))
-            for level in drawn:
-                copy = spoil(copy, rng.choice(TRAINED_FAULTS), level, rng)
+            copy, drawn = roi, rng.uniform(0.1, 1, rng.choice([1, 1, 1, 2]))
+            for level, kind in zip(drawn, kinds := rng.choice(TRAINED, len(drawn)), strict=True):
+                copy = spoil(copy, kind, level, rng)
+            if rng.random() < 0.3:  # the sensor's noise comes after a fault of the optics
+                copy = distort(copy, "noise", rng.uniform(0.01, 0.07), rng)
+            evident = kinds[drawn > EVIDENT]
+            causes.append(CLASS_OF[evident[0]] if len(evident) == 1 else -1)
             copies.append(copy)
             levels.append(drawn.max())
         templates = matcher.transform(np.array([mate, roi, *copies]))
@@ -117,10 +144,15 @@ def run_trials(source, rng):
         damage += list((distances[1:] - distances[0]).clip(0, JUNK_DAMAGE) + SPOILING_COST * np.array(levels))
         sound.append(roi)
         spoilt += copies
-    return Trials(measure(np.array(sound)), measure(np.array(spoilt)), np.array(damage))
+    return Trials(measure(np.array(sound)), measure(np.array(spoilt)), np.array(damage), np.array(causes))
 
 
-def fit(estimator, inputs, targets, names=INPUTS):
+def measure_junk(rng):
+    patterns = [junk(rng.choice(JUNK), rng) for _ in range(CAMERAS)]
+    return measure(np.array(patterns + [scene(rng.choice(TRAINED_SCENES), rng) for _ in range(CAMERAS // 4)]))
+
+
+def fit(estimator, inputs, targets, names=FEATURES):
     """Fit a scikit-learn estimator to the named, standardised inputs; return layers that take all, raw."""
     used = np.isin(INPUTS, names)
     mean, spread = inputs[:, used].mean(axis=0), inputs[:, used].std(axis=0).clip(LEAST_SPREAD)
@@ -146,7 +178,7 @@ def mean_layout(layouts):
     return usual
 
 
-def train(veins, prints, trials, rng):
+def train(veins, prints, trials, rubbish):
     """Return a model. `veins` or `prints` is None, and `trials` lacks it, to leave a database out."""
     model = UtilityModel(mean_layout((prints or veins).layouts), {})
     networks = model.networks
@@ -166,22 +198,22 @@ def train(veins, prints, trials, rng):
     sound = np.vstack(sound)
     spoilt = np.vstack([model.inputs(*trial.spoilt) for trial in trials])
     damage = np.concatenate([trial.damage for trial in trials])
-    rubbish = model.inputs(*measure(np.array([junk(rng.choice(JUNK), rng) for _ in range(CAMERAS)])))
+    rubbish = model.inputs(*rubbish)
     # Spoiling also moves the prediction for a sound picture (blur makes lines look coherent): undo that.
     drift = model.sound_distance(spoilt) - model.sound_distance(sound).repeat(SPOILT_COPIES)
     inputs = np.vstack([sound, spoilt, rubbish])
     targets = np.r_[np.zeros(len(sound)), damage - drift + DAMAGE_FLOOR / 2, [JUNK_DAMAGE] * len(rubbish)]
     settings = {"batch_size": 256, "random_state": 0}
     *hidden, (weights, biases) = fit(
-        MLPRegressor(hidden_layer_sizes=(48, 24), alpha=0.1, max_iter=50, **settings), inputs, 20 * targets
+        MLPRegressor(hidden_layer_sizes=(64, 32), alpha=0.15, max_iter=40, **settings), inputs, 20 * targets
     )
     networks["damage"] = [*hidden, (weights / 20, biases / 20)]
 
-    palms = np.vstack([sound, spoilt[damage < 0.11]])
-    networks["palm"] = fit(
-        MLPClassifier((32,), alpha=0.02, max_iter=50, **settings),
-        np.vstack([palms, rubbish]),
-        np.repeat([True, False], [len(palms), len(rubbish)]),
+    causes = np.concatenate([trial.causes for trial in trials])
+    networks["cause"] = fit(
+        MLPClassifier((64,), alpha=0.01, max_iter=40, **settings),
+        np.vstack([sound, spoilt[causes >= 0], rubbish]),
+        np.r_[[0] * len(sound), causes[causes >= 0], [CLASSES.index("no palm texture")] * len(rubbish)],
     )
     return model
 
@@ -208,11 +240,12 @@ def main():
     rng = np.random.default_rng(0)
     veins, prints = read_source(arguments.veins), read_source(arguments.prints)
     trials = [run_trials(veins, rng), run_trials(prints, rng)]
-    arguments.out.write_text(to_json(train(veins, prints, trials, rng)))
+    rubbish = measure_junk(np.random.default_rng(0))
+    arguments.out.write_text(to_json(train(veins, prints, trials, rubbish)))
     if folder := arguments.leave_out:
         folder.mkdir(parents=True, exist_ok=True)
-        (folder / "without-prints.json").write_text(to_json(train(veins, None, trials[:1], rng)))
-        (folder / "without-veins.json").write_text(to_json(train(None, prints, trials[1:], rng)))
+        (folder / "without-prints.json").write_text(to_json(train(veins, None, trials[:1], rubbish)))
+        (folder / "without-veins.json").write_text(to_json(train(None, prints, trials[1:], rubbish)))
 
 
 if __name__ == "__main__":

@@ -1,5 +1,7 @@
 """``palmlib quality``."""
 
+import warnings
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -34,13 +36,16 @@ def run(
     import pandas as pd
 
     from ..parallel import blocks, parallel_map, workers
+    from ..quality import causes
     from ..quality.model import BLOCK, QualityModel
     from ..tables import write_csv
 
     if out and out.suffix.lower() != ".csv":
         raise InputError(f"--out must name a .csv file, not {out}")
-    files = list(dict.fromkeys(file for path in paths for file in _pictures_at(path)))
-    score = partial(_assess_files, model=QualityModel.load(model) if model else None, bit_depth=bit_depth)
+    if out and out.name.lower() == "manifest.csv":
+        raise InputError(f"--out would put scores in the place of a data set's labels: rename {out}")
+    files = list({file: depth or bit_depth for path in paths for file, depth in _pictures_at(path)}.items())
+    score = partial(_assess_files, model=QualityModel.load(model) if model else None)
     size = min(BLOCK, -(-len(files) // workers()))
     parts = parallel_map(score, [files[block] for block in blocks(len(files), size)], progress="Scoring")
     table = pd.concat(parts, ignore_index=True)
@@ -48,21 +53,33 @@ def run(
         write_csv(table, out)
     else:
         _print(table)
-    causes = table["reason"][~table["accept"]].str.split(":").str[0].value_counts()
-    counts = "".join(f"; {cause}: {count:,}" for cause, count in causes.items())
+    rejections = causes(table["reason"][~table["accept"]]).value_counts()
+    counts = "".join(f"; {cause}: {count:,}" for cause, count in rejections.items())
     print(f"Accepted {table['accept'].sum():,} of {len(table):,}{counts}" + (f". Saved {out}" if out else ""))
 
 
-def _pictures_at(path: str) -> list[str]:
+def _pictures_at(path: str) -> list[tuple[str, int | None]]:
+    """Return the pictures at `path`, each with the bit depth that its data set records, if any."""
     from ..images import find_pictures
 
     if not (path and Path(path).exists()):
         raise DataError(f"{path}: no such file or folder")
     if not Path(path).is_dir():
-        return [str(Path(path))]
+        return [(str(Path(path)), None)]
     if not (pictures := find_pictures(path)):
         raise DataError(f"{path} holds no pictures")
-    return [str(Path(path, picture)) for picture in pictures]
+    depths, folder = _recorded_depths(path), Path(path).absolute()
+    return [(str(Path(path, picture)), depths.get(folder / picture)) for picture in pictures]
+
+
+def _recorded_depths(folder: str) -> dict[Path, int]:
+    from ..datasets.layouts import find_samples
+
+    # Scoring needs no labels, so a folder that is no data set is just as good.
+    with suppress(DataError), warnings.catch_warnings(action="ignore"):
+        if "bit_depth" in (samples := find_samples(folder)):
+            return dict(zip(map(Path, samples["path"]), samples["bit_depth"].tolist(), strict=True))
+    return {}
 
 
 def _read_roi(file: str, bit_depth: int | None) -> "np.ndarray | str":
@@ -84,18 +101,18 @@ def _read_roi(file: str, bit_depth: int | None) -> "np.ndarray | str":
         return f"wrong size: {error}"
 
 
-def _assess_files(files: list[str], model: "QualityModel | None", bit_depth: int | None) -> "pd.DataFrame":
+def _assess_files(files: list[tuple[str, int | None]], model: "QualityModel | None") -> "pd.DataFrame":
     import numpy as np
     import pandas as pd
 
     from ..quality import assess
 
-    outcomes = [_read_roi(file, bit_depth) for file in files]
+    outcomes = [_read_roi(file, bit_depth) for file, bit_depth in files]
     scores = iter(assess([o for o in outcomes if not isinstance(o, str)], model=model).to_dict("records"))
     worst = {"qm": 1.0, "qn": np.inf, "qh": np.inf, "q": np.inf, "utility": 0.0, "accept": False}
     return pd.DataFrame(
         {"path": file} | (worst | {"reason": outcome} if isinstance(outcome, str) else next(scores))
-        for file, outcome in zip(files, outcomes, strict=True)
+        for (file, _), outcome in zip(files, outcomes, strict=True)
     )
 
 

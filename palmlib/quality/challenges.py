@@ -30,6 +30,10 @@ def _smooth(image: np.ndarray, sigma: float) -> np.ndarray:
     return cv2.GaussianBlur(image.astype(np.float32), (0, 0), sigma)
 
 
+def _unit(pattern: np.ndarray) -> np.ndarray:
+    return (pattern - pattern.mean()) / (pattern.std() + 1e-9)
+
+
 def _fractal(rng: Generator) -> np.ndarray:
     frequency = np.hypot(np.fft.fftfreq(ROI_SIZE)[:, None], np.fft.rfftfreq(ROI_SIZE)).clip(1 / ROI_SIZE)
     return np.fft.irfft2(np.fft.rfft2(rng.normal(size=_SHAPE)) / frequency ** rng.uniform(0.5, 2))
@@ -76,8 +80,8 @@ def junk(kind: str, rng: Generator | int = 0) -> np.ndarray:
         raise InputError(f"unknown junk {kind!r}: choose from {', '.join(JUNK)}")
     rng = np.random.default_rng(rng)
     pattern = _JUNK[kind](rng)
-    pattern = (pattern - pattern.mean()) / (pattern.std() + 1e-9) * 2 ** rng.uniform(1.5, 6)
-    light = rng.uniform(70, 190) * (1 + (kind != "flat") * rng.choice([0, 0.003]) * _ramp(rng))
+    pattern = _unit(pattern) * 2 ** rng.uniform(1.5, 6)
+    light = rng.uniform(45, 225) * (1 + (kind != "flat") * rng.choice([0, 0.003]) * _ramp(rng))
     return _digitize(light + pattern + rng.normal(0, rng.choice([0, rng.uniform(0, 3)]), _SHAPE))
 
 
@@ -90,7 +94,7 @@ def _occlusion(image: np.ndarray, level: float, rng: Generator) -> np.ndarray:
 
 def _mottle(image: np.ndarray, level: float, rng: Generator) -> np.ndarray:
     stains = _smooth(rng.normal(size=_SHAPE), 2 ** rng.uniform(-0.5, 2.5))
-    return image + stains / stains.std() * level * image.std()
+    return image + _unit(stains) * level * image.std()
 
 
 def _motion_blur(image: np.ndarray, level: float, rng: Generator) -> np.ndarray:
@@ -104,8 +108,31 @@ def _glare(image: np.ndarray, level: float, rng: Generator) -> np.ndarray:
 
 
 def _banding(image: np.ndarray, level: float, rng: Generator) -> np.ndarray:
-    rows = np.arange(ROI_SIZE)[:, None]
-    return image * (1 + 0.1 * level * np.sin(2 * np.pi * (rows / rng.uniform(5, 30) + rng.random())))
+    return image * (1 + 0.25 * level**2 * _unit(_wave(_ramp(rng), rng)))
+
+
+def _line_noise(image: np.ndarray, level: float, rng: Generator) -> np.ndarray:
+    shape = rng.permutation([1, ROI_SIZE])
+    if rng.random() < 0.5:
+        return image + rng.normal(0, 25 * level**2, shape)
+    return np.where(rng.random(shape) < 0.2 * level**2, 255 * rng.integers(2), image)
+
+
+def _shadow(image: np.ndarray, level: float, rng: Generator) -> np.ndarray:
+    distance = rng.choice([_ramp(rng), _spot(rng, 60)])
+    shaded = _smooth(distance < np.quantile(distance, rng.uniform(0.25, 0.7)), 2 ** rng.uniform(0, 4))
+    return image * (1 - 0.9 * level * shaded)
+
+
+def _posterisation(image: np.ndarray, level: float, rng: Generator) -> np.ndarray:
+    step, offset = 48**level, rng.random()
+    return (np.rint(image / step + offset) - offset) * step
+
+
+def _misplacement(image: np.ndarray, level: float, rng: Generator) -> np.ndarray:
+    warp = cv2.getRotationMatrix2D((63.5, 63.5), rng.uniform(-30, 30) * level, 1)
+    warp[:, 2] += rng.uniform(-35, 35, 2) * level
+    return cv2.warpAffine(image, warp, _SHAPE)
 
 
 def _pixelation(image: np.ndarray, level: float, rng: Generator) -> np.ndarray:
@@ -118,6 +145,35 @@ def _impulse_noise(image: np.ndarray, level: float, rng: Generator) -> np.ndarra
     return np.where(rng.random(_SHAPE) < 0.1 * level**2, 255 * rng.integers(2, size=_SHAPE), image)
 
 
+def _double_image(image: np.ndarray, level: float, rng: Generator) -> np.ndarray:
+    shift = 16 * level * np.exp(2j * np.pi * rng.random())
+    warp = np.array([[1, 0, shift.real], [0, 1, shift.imag]])
+    return (image + cv2.warpAffine(image, warp, _SHAPE, borderMode=cv2.BORDER_REFLECT)) / 2
+
+
+def _scratches(image: np.ndarray, level: float, rng: Generator) -> np.ndarray:
+    marks = np.zeros(_SHAPE, np.float32)
+    for start, end in rng.integers(ROI_SIZE, size=(round(16 * level), 2, 2)).tolist():
+        cv2.line(marks, start, end, rng.uniform(-0.4, 0.4), int(rng.integers(1, 4)))
+    return image * (1 + _smooth(marks, 0.7))
+
+
+def _tearing(image: np.ndarray, level: float, rng: Generator) -> np.ndarray:
+    strips = np.split(image, 8)
+    return np.vstack([np.roll(strip, round(rng.normal(0, 16 * level)), axis=1) for strip in strips])
+
+
+def _speckle(image: np.ndarray, level: float, rng: Generator) -> np.ndarray:
+    return image * (1 + 0.3 * level * _unit(_smooth(rng.exponential(size=_SHAPE), 0.7)))
+
+
+def _droplets(image: np.ndarray, level: float, rng: Generator) -> np.ndarray:
+    for _ in range(round(20 * level)):
+        drop = np.exp(-((_spot(rng, 64) / rng.uniform(4, 10)) ** 4))
+        image = image * (1 + rng.uniform(-0.3, 0.3) * drop)
+    return image
+
+
 _FAULTS: dict[str, Callable[[np.ndarray, float, Generator], np.ndarray]] = {
     "occlusion": _occlusion,
     "mottle": _mottle,
@@ -126,19 +182,31 @@ _FAULTS: dict[str, Callable[[np.ndarray, float, Generator], np.ndarray]] = {
     "banding": _banding,
     "pixelation": _pixelation,
     "impulse noise": _impulse_noise,
+    "line noise": _line_noise,
+    "shadow": _shadow,
+    "posterisation": _posterisation,
+    "misplacement": _misplacement,
+    "double image": _double_image,
+    "scratches": _scratches,
+    "tearing": _tearing,
+    "speckle": _speckle,
+    "droplets": _droplets,
 }
 FAULTS = tuple(_FAULTS)
 
-HELD_OUT_FAULTS = ("motion blur", "glare", "banding", "pixelation", "impulse noise")
+HELD_OUT_FAULTS = ("double image", "scratches", "tearing", "speckle", "droplets")
 """The faults on which the shipped utility model was not trained."""
 
 
 def add_fault(roi: ArrayLike, kind: str, level: float, rng: Generator | int = 0) -> np.ndarray:
     """Return one ROI with one of `FAULTS`, as (128, 128) uint8; `level` runs from 0 (none) to 1 (severe).
 
-    At level 1, occlusion covers 70% of the ROI, mottle is as strong as the ROI's own contrast, motion blur
-    is 30 pixels long, glare has σ = 35 pixels, banding is ±10% of the light, pixelation leaves 11×11 pixels,
-    and impulse noise hits a tenth of the pixels.
+    At level 1, occlusion covers 70% of the ROI; mottle is as strong as the ROI's own contrast; motion blur
+    is 30 pixels long; glare has σ = 35 pixels; banding has σ = 25% of the light; pixelation leaves 11×11
+    pixels; impulse noise hits a tenth of the pixels, and line noise a fifth of the lines or all by σ = 25; a
+    shadow keeps a tenth of the light; posterisation has steps of 48 grey levels; misplacement reaches 30°
+    and 35 pixels, with black outside; a double image is 16 pixels apart; there are 16 scratches or 20 droplets; tearing shifts
+    eight strips by σ = 16 pixels; and speckle has σ = 30% of the light.
     """
     if kind not in _FAULTS:
         raise InputError(f"unknown fault {kind!r}: choose from {', '.join(FAULTS)}")

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from ..images import as_rois
 from ..parallel import blocks, parallel_map
-from .acceptance import reasons
+from .acceptance import NO_PALM, reasons
 from .utility_features import measure
 from .utility_model import UtilityModel, logistic
 
@@ -29,8 +29,8 @@ def utility_scores(rois: ArrayLike, *, model: UtilityModel | None = None) -> pd.
 def _score(rois: np.ndarray, model: UtilityModel) -> tuple[np.ndarray, np.ndarray]:
     features, layouts = measure(rois)
     inputs = model.inputs(features, layouts)
-    palm_odds, damage = model.run("palm", inputs), model.damage(inputs)
+    chances, damage = model.chances(inputs), model.damage(inputs)
     utility = 100 * logistic((_MIDPOINT - model.sound_distance(inputs) - damage) / _SPREAD)
-    utility *= np.minimum(2 * logistic(palm_odds), 1)
-    reason = reasons(features, palm_odds, damage)
+    utility *= np.minimum(2 * (1 - chances[:, NO_PALM]), 1)
+    reason = reasons(features, chances, damage)
     return np.where(reason == "", utility, utility / 2), reason

@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 from ..compiled import kernel
+from .spectrum import SPECTRAL_MEASURES, measure_spectrum
 
 BANDS = 5
 """Band 0 is the ROI itself; bands 1 to 4 are smoothed with σ of about 1, 1.7, 3.4 and 7 pixels."""
@@ -34,6 +35,8 @@ _BAND_MEASURES = (
     "patchiness",  # spread of the blocks' log energy
     "weakest",  # the weakest tenth of the blocks, against the median block
     "strongest",  # the strongest block, against the median block
+    "smear",  # how much the lines keep to one direction, as after motion
+    "banding",  # the share of the Laplacian that whole rows, or whole columns, have in common
 )
 _LIGHT_MEASURES = (
     "level",  # log2 of the median block's light
@@ -48,7 +51,11 @@ _LIGHT_MEASURES = (
 )
 _PER_BAND = len(_BAND_MEASURES)
 
-FEATURES = (*(f"{name}{band}" for band in range(BANDS) for name in _BAND_MEASURES), *_LIGHT_MEASURES)
+FEATURES = (
+    *(f"{name}{band}" for band in range(BANDS) for name in _BAND_MEASURES),
+    *_LIGHT_MEASURES,
+    *SPECTRAL_MEASURES,
+)
 
 _TINY = 0.01  # in grey levels; keeps every ratio finite on a flat picture
 
@@ -70,6 +77,7 @@ def measure(rois: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         bands = _scale_space(roi.astype(np.float32))
         energies = [_measure_band(band, row[i * _PER_BAND :]) for i, band in enumerate(bands)]
         layout[0] = _measure_light(bands[0], bands[2], energies[1], row[BANDS * _PER_BAND :])
+        row[-len(SPECTRAL_MEASURES) :] = measure_spectrum(bands[2])
         layout[2:4] = _line_maps(bands[2])[1:]
         layout[[1, 4, 5]] = _line_maps(bands[3])
     return features, layouts
@@ -134,6 +142,15 @@ def _mean_product(first: np.ndarray, second: np.ndarray) -> float:
 
 
 @kernel(fastmath=True)
+def _mean(values: np.ndarray) -> float:
+    """Stand in for ``values.mean()``, whose cached code makes numba import scipy.linalg at every start."""
+    total = 0.0
+    for value in values.flat:
+        total += value
+    return total / values.size
+
+
+@kernel(fastmath=True)
 def _block_means(values: np.ndarray, margin: int) -> np.ndarray:
     """Average a map over the grid's blocks; the map lacks `margin` pixels at every border."""
     side = len(values)
@@ -147,7 +164,7 @@ def _block_means(values: np.ndarray, margin: int) -> np.ndarray:
                 sums[x] += values[y, x]
         for column in range(GRID):
             left, right = max(column * block - margin, 0), min((column + 1) * block - margin, side)
-            means[row, column] = sums[left:right].sum() / ((bottom - top) * (right - left))
+            means[row, column] = _mean(sums[left:right]) / (bottom - top)
     return means
 
 
@@ -162,6 +179,20 @@ def _coherence(cosine: np.ndarray, sine: np.ndarray) -> float:
 
 
 @kernel(fastmath=True)
+def _banding(values: np.ndarray) -> float:
+    """Return the RMS of the rows' means or of the columns' means, whichever is larger."""
+    side = len(values)
+    rows, columns = np.empty(side, np.float32), np.zeros(side, np.float32)
+    for y in range(side):
+        total = np.float32(0)
+        for x in range(side):
+            total += values[y, x]
+            columns[x] += values[y, x]
+        rows[y] = total
+    return np.sqrt(max(_mean_product(rows, rows), _mean_product(columns, columns))) / side
+
+
+@kernel(fastmath=True)
 def _measure_band(image: np.ndarray, out: np.ndarray) -> np.ndarray:
     """Write one band's measures to `out` and return its blocks' energies."""
     trace, length, cosine, sine, streakiness = _curvature(image)
@@ -172,6 +203,7 @@ def _measure_band(image: np.ndarray, out: np.ndarray) -> np.ndarray:
         total += laplacian[i]
     laplacian -= np.float32(total / count)  # the palm's overall curvature is not texture
     first = second = third = dark = oriented = lines = axial = diagonal = power = np.float32(0)
+    smear_cosine = smear_sine = np.float32(0)
     for i in range(count):
         value, weight = laplacian[i], size[i] * size[i]
         first += abs(value)
@@ -183,6 +215,8 @@ def _measure_band(image: np.ndarray, out: np.ndarray) -> np.ndarray:
         axial += weight * (c[i] * c[i] - s[i] * s[i])
         diagonal += weight * c[i] * s[i]
         power += weight
+        smear_cosine += value * size[i] * c[i]
+        smear_sine += value * size[i] * s[i]
     magnitude, rms = first / count + _TINY, np.sqrt(second / count) + _TINY
     mean_size = oriented / count + _TINY
     energies = np.log2(_block_means(np.abs(trace), 1) + 0.2 * magnitude + _TINY)
@@ -197,9 +231,11 @@ def _measure_band(image: np.ndarray, out: np.ndarray) -> np.ndarray:
     out[6] = _coherence(cosine, sine)
     out[7] = np.hypot(axial, 2 * diagonal) / (power + _TINY * count)
     out[8] = streakiness
-    out[9] = ranked.std()
-    out[10] = ranked[: len(ranked) // 10].mean() - median
+    out[9] = np.sqrt(_mean((ranked - _mean(ranked)) ** 2))
+    out[10] = _mean(ranked[: len(ranked) // 10]) - median
     out[11] = ranked[-1] - median
+    out[12] = np.hypot(smear_cosine, smear_sine) / count / rms**2
+    out[13] = _banding(trace) / rms
     return energies
 
 
@@ -236,13 +272,15 @@ def _measure_light(
         for x in range(len(halved)):
             step = max(step, abs(halved[y + 2, x] - halved[y, x]), abs(halved[x, y + 2] - halved[x, y]))
     textured = np.sort(energies.ravel())[energies.size * 3 // 4]
+    centred = levels - _mean(levels)
+    spread = np.sqrt(_mean(centred**2)) + _TINY
     out[0] = median
-    out[1] = np.log2(levels.std() + _TINY)
+    out[1] = np.log2(spread)
     out[2] = black / len(pixels)
     out[3] = white / len(pixels)
-    out[4] = ranked[: len(ranked) // 10].mean() - median
-    out[5] = ranked[-(len(ranked) // 10) :].mean() - median
-    out[6] = (levels[2:-2, 2:-2].mean() - levels.mean()) / (levels.std() + _TINY)
-    out[7] = (energies < textured - 1.9).mean()
+    out[4] = _mean(ranked[: len(ranked) // 10]) - median
+    out[5] = _mean(ranked[-(len(ranked) // 10) :]) - median
+    out[6] = _mean(centred[2:-2, 2:-2]) / spread
+    out[7] = _mean(energies < textured - 1.9)
     out[8] = np.log2(step + _TINY)
-    return 0.7 * (levels - levels.mean()) / (levels.std() + _TINY)
+    return 0.7 * centred / spread
