@@ -48,7 +48,7 @@ def overlays(
 
 
 def key_point_errors(offsets: np.ndarray) -> Figure:
-    """Draw the offsets from the true key points, shape (N, 2, 2), in per cent of the distance between them."""
+    """Draw the offsets from the true key points, shape (N, 2, 2), in per cent of the span."""
     fig, ax = figure(width=4.2, height=3.6)
     for index, name in enumerate(("upper valley", "lower valley")):
         ax.plot(*offsets[:, index].T, **series_style(index) | {"linestyle": ""}, alpha=0.6, label=name)

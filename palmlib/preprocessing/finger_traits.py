@@ -55,7 +55,7 @@ def follow_gap(
 
 @kernel()
 def read_tip(shade: np.ndarray, tip: complex, gap: complex) -> tuple[float, float]:
-    """Return how deep a dark groove runs on behind a valley, as a share of the gap's depth, and that depth."""
+    """Return the depth of any groove behind a valley, as a share of the gap's depth, and that depth."""
     ground = 255
     for step in range(1, 5):
         value = pixel_at(shade, tip + 0.025 * step * gap)
@@ -89,11 +89,13 @@ def cross_fingers(
 ) -> np.ndarray:
     """Read lines across the fingers, from the valleys outward, for as long as they stay in view.
 
-    A row holds the grey of the key gaps; the contrasts of the upper, lower and middle gaps; the middle
-    gap's offset; the widths of the thinner and the thicker finger between the key gaps; the share of the
-    fingers that the silhouette lacks; the inner fingers' grey; the width of any skin within the middle
-    gap; whether the silhouette covers each of the three gaps; and the steepness of the middle gap's
-    gentler wall.
+    A row holds, by column:
+
+    - 0: the grey of the key gaps; 1 to 3: the contrasts of the upper, lower and middle gaps
+    - 4: the middle gap's offset; 5, 6: the widths of the thinner and the thicker inner finger
+    - 7: the share of the fingers that the silhouette lacks; 8: the inner fingers' grey
+    - 9: the width of any skin within the middle gap
+    - 10 to 12: whether the silhouette covers each gap; 13: the steepness of the middle gap's gentler wall
     """
     lines = np.empty((_LINES, 14))
     grey = np.empty(_STEPS + 2 * _MARGIN + 1, np.int64)

@@ -21,10 +21,12 @@ from .views import as_points
 
 Frame = ArrayLike | str | os.PathLike[str]
 
-_CONVINCING, _ACCEPTABLE = 0.25, 1.1  # misfits at which the search stops, and above which a shape is no hand
+_CONVINCING = 0.3  # the misfit at which the search stops
+# Among many silhouettes, something will resemble a hand by chance; so later ones must fit better.
+_FIRST_GUESSES, _ACCEPTABLE_AT_FIRST, _ACCEPTABLE_LATER = 3, 1.2, 0.6
 _MAX_CORRECTION = 0.15  # in spans; a valley that refining moves further was not the end of a gap
 _SOME_BACKGROUND, _MUCH_BACKGROUND = 0.05, 0.35  # shares of a square picture
-_MAX_OVERHANG = 0.03  # share of the ROI's side by which a corner may leave the picture
+_MAX_UNSEEN = 0.03  # share of the ROI that may lie outside the picture, whose edge is then repeated
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,13 +40,12 @@ class PalmLocation:
     outline : ndarray, shape (N, 2)
         The hand's outline, with whatever touches the hand and looks like it.
     misfit : float
-        How far the shape is from an ordinary open hand: 0 for most, and at most 1.1.
+        How far the shape is from an ordinary open hand: 0 for most, and at most 1.2.
     """
 
     key_points: np.ndarray
     outline: np.ndarray
     misfit: float
-    dbg: object = None
 
     @property
     def transform(self) -> np.ndarray:
@@ -137,7 +138,7 @@ def _colours(picture: np.ndarray) -> np.ndarray | None:
     if picture.ndim == 2 or picture.shape[2] == 1:
         return None
     rgb = np.ascontiguousarray(picture[..., :3])
-    return rgb if rgb.dtype == np.uint8 else rgb.astype(np.float32) * np.float32(255 / rgb.max())
+    return rgb if rgb.dtype == np.uint8 else rgb.astype(np.float32) * np.float32(255 / max(rgb.max(), 1))
 
 
 def _read_colours(path: str | os.PathLike[str]) -> np.ndarray | None:
@@ -150,14 +151,15 @@ def _locate(grey: np.ndarray, colour: Callable[[], np.ndarray | None]) -> PalmLo
     if min(grey.shape) < 2 * MIN_SPAN:
         raise RoiError("segment", f"a {grey.shape[1]}×{grey.shape[0]} picture is too small to show a hand")
     best, nearest = None, None
-    for silhouette in silhouettes(grey, colour):
+    for guess, silhouette in enumerate(silhouettes(grey, colour)):
         contours = trace(silhouette.mask)
         valleys = find_valleys(silhouette.mask, silhouette.shade, contours)
         if valleys is None:
             continue
-        if nearest is None or valleys.misfit < nearest.misfit:
+        if guess < _FIRST_GUESSES and (nearest is None or valleys.misfit < nearest.misfit):
             nearest = valleys
-        if valleys.misfit < (best.misfit if best else _ACCEPTABLE):
+        acceptable = _ACCEPTABLE_AT_FIRST if guess < _FIRST_GUESSES else _ACCEPTABLE_LATER
+        if valleys.misfit < min(acceptable, best.misfit if best else acceptable):
             best = _measure(grey, silhouette, contours, valleys) or best
             if best and best.misfit < _CONVINCING:
                 break
@@ -168,9 +170,11 @@ def _locate(grey: np.ndarray, colour: Callable[[], np.ndarray | None]) -> PalmLo
 
 def require_in_view(location: PalmLocation, shape: tuple[int, ...]) -> PalmLocation:
     """Return `location` if its ROI lies within a frame of that shape."""
-    corners = location.corners
-    overhang = np.maximum(-0.5 - corners, corners + 0.5 - shape[::-1]).max()
-    if overhang > _MAX_OVERHANG * np.hypot(*(corners[1] - corners[0])):
+    corners = (location.corners + 0.5).astype(np.float32)
+    if corners.min() >= 0 and (corners <= shape[::-1]).all():
+        return location
+    view = (np.array([[0, 0], [1, 0], [1, 1], [0, 1]]) * shape[::-1]).astype(np.float32)
+    if cv2.intersectConvexConvex(corners, view)[0] < (1 - _MAX_UNSEEN) * cv2.contourArea(corners):
         raise RoiError("crop", "the palm is partly out of view")
     return location
 
@@ -194,7 +198,7 @@ def _measure(
     if tips is None or np.abs(tips - rough).max() > _MAX_CORRECTION * abs(rough[1] - rough[0]):
         return None
     outline = (_around_palm(contours, valleys) + 0.5) / silhouette.zoom - 0.5
-    return PalmLocation(as_points(tips), outline, valleys.misfit, (valleys.traits, silhouette))
+    return PalmLocation(as_points(tips), outline, valleys.misfit)
 
 
 def _around_palm(contours: list[np.ndarray], valleys: Valleys) -> np.ndarray:

@@ -51,7 +51,7 @@ class Tracker:
         return as_points(self._origin + moved * self._step)
 
     def _features(self, grey: np.ndarray) -> np.ndarray:
-        """Return local contrast of the logarithm, which puts an edge at its foot however the skin is shaded."""
+        """Return the logarithm's local contrast, which puts an edge at its foot however skin is shaded."""
         seen = view_around(grey, self._origin, self._step, self._size).astype(np.float32).clip(0)
         logs = cv2.log(seen + np.float32(0.15 * seen.mean() + 1))
         return cv2.GaussianBlur(logs, (0, 0), 0.7) - cv2.GaussianBlur(logs, (0, 0), 2.0)

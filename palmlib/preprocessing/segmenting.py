@@ -36,22 +36,23 @@ def silhouettes(grey: np.ndarray, colour: Callable[[], np.ndarray | None]) -> It
         zoom = min(1.0, (pixels / grey.size) ** 0.5)
         small = cv2.GaussianBlur(shrink(grey, zoom), (3, 3), 0)
         darkest, brightest, _, _ = cv2.minMaxLoc(small)
-        if brightest - darkest < _MIN_CONTRAST:
+        if brightest - darkest < _MIN_CONTRAST and not _colour_shades(colour(), zoom):
             raise RoiError("segment", "the picture is blank")
         shade = _stretch(small)
         bright = _thresholds(shade, zoom, 1)
         yield from islice(bright, tries // 2)
         others = [_thresholds(~shade, zoom, -1), bright, _thresholds(_likeness(shade[..., None]), zoom, 0)]
-        if (rgb := colour()) is not None:
-            others[:0] = [_thresholds(skin, zoom, 0) for skin in _colour_shades(shrink(rgb, zoom))]
+        others[:0] = [_thresholds(skin, zoom, 0) for skin in _colour_shades(colour(), zoom)]
         yield from filter(None, chain.from_iterable(islice(zip_longest(*others), tries)))
         if zoom == 1:
             return
 
 
-def _colour_shades(rgb: np.ndarray) -> list[np.ndarray]:
+def _colour_shades(rgb: np.ndarray | None, zoom: float) -> list[np.ndarray]:
     """Return pictures of redness, of warmth and of likeness to the centre's colour, which shadows spare."""
-    smooth = cv2.GaussianBlur(rgb, (3, 3), 0).astype(np.float32)
+    if rgb is None:
+        return []
+    smooth = cv2.GaussianBlur(shrink(rgb, zoom), (3, 3), 0).astype(np.float32)
     logs = cv2.log(smooth.clip(0) + 20)
     redness, warmth = logs[..., 0] - logs[..., 1], logs[..., 0] - logs[..., 2]
     if np.ptp(redness) + np.ptp(warmth) < 0.1:

@@ -16,36 +16,41 @@ from .palm_traits import next_gap, pixel_at, read_heel, read_palm, read_sides
 MIN_SPAN = 20
 """The least span, in pixels of the silhouette."""
 
-# Each trait's usual range on open hands, and the excess that adds 1 to the misfit.
+# Each trait's usual range on open hands, and the excess that adds 1 to the misfit; 9 means no limit.
+# A false hand tends to lie at the edge of many ranges at once, so the ranges are narrow and their edges soft.
 TRAITS = {
-    "spread": (-15, 85, 10),  # degrees between the two gaps
-    "skew": (0, 35, 6),  # degrees between their mean direction and the palm's axis
-    "notch size": (0.07, 9, 0.04),  # depth of the shallower notch in the silhouette
-    "bare palm": (0, 0.02, 0.04),  # share of the palm that is not in the silhouette
+    "spread": (-7, 85, 18),  # degrees between the two gaps
+    "skew": (0, 31, 6),  # degrees between their mean direction and the palm's axis
+    "notch size": (0.07, 9, 0.05),  # depth of the shallower notch in the silhouette
+    "bare palm": (0, 0, 0.04),  # share of the palm that is not in the silhouette
     "unseen palm": (0, 0.05, 0.12),  # share of the palm that is out of view
-    "narrow side": (0.2, 0.55, 0.05),  # from a valley to the side of the hand
-    "wide side": (0.25, 0.8, 0.6),  # the other side, which the thumb or clutter may widen
-    "heel": (0.17, 9, 0.08),  # from the nearer valley to the side of the hand, further down the palm
+    "narrow side": (0.23, 0.55, 0.05),  # from a valley to the side of the hand
+    "wide side": (0.25, 0.68, 0.65),  # the other side, which the thumb or clutter may widen
+    "heel": (0.21, 0.64, 0.08),  # from the nearer valley to the side of the hand, further down the palm
     "next gap": (0.55, 9, 0.05),  # how far back a fourth gap ends: only the thumb's may exist
-    "roughness": (0, 0.13, 0.02),  # mean step between neighbouring places on the palm
-    "side contrast": (0.5, 1.5, 0.1),  # of the palm against what lies beside it
-    "gap behind": (-9, 0.25, 0.06),  # darkness that runs on into the palm, as between closed fingers
+    "roughness": (0, 0.1, 0.05),  # mean step between neighbouring places on the palm
+    "side contrast": (0.61, 1.5, 0.14),  # of the palm against what lies beside it
+    "gap behind": (-9, 0.23, 0.07),  # darkness that runs on into the palm, as between closed fingers
     "tip contrast": (0.2, 9, 0.05),  # of the palm against the very end of each key gap
     "contrast": (50, 255, 15),  # the step from the gaps to the palm, where the picture's range is 255
     "size": (0.1, 9, 0.04),  # the span, against the side of a square of the picture's area
-    "outer gaps": (0.22, 9, 0.05),  # contrast of the two key gaps
-    "middle gap": (0.2, 9, 0.04),  # contrast of the gap between them
-    "middle start": (0, 0.25, 0.05),  # how far ahead of the valleys it opens
-    "middle offset": (0, 0.1, 0.03),  # how far from halfway it lies
-    "middle drift": (0, 0.08, 0.04),  # how much it wanders
-    "thin finger": (0.16, 9, 0.06),  # widths of the middle and ring fingers
-    "thick finger": (0, 0.5, 0.04),
-    "lost fingers": (0, 0.1, 0.1),  # share of the fingers that is not in the silhouette
-    "finger roughness": (0, 0.08, 0.02),
-    "third finger": (0, 0.07, 0.05),  # width of any skin within the middle gap
-    "covered gap": (0, 1, 0.1),  # share of a gap's length that the silhouette covers
-    "steepness": (0, 9, 0.04),  # of the middle gap's walls: a finger's edge is sharp, and its shading is not
-    "reach": (0.8, 9, 0.08),  # length of the gaps, plus a credit for a hand that fills the picture
+    "outer gaps": (0.25, 9, 0.05),  # contrast of the two key gaps
+    "middle gap": (0.24, 9, 0.05),  # contrast of the gap between them
+    "middle start": (0, 0.23, 0.05),  # how far ahead of the valleys it opens
+    "middle offset": (0, 0.1, 0.05),  # how far from halfway it lies
+    "middle drift": (0, 0.06, 0.04),  # how much it wanders
+    "thin finger": (0.21, 9, 0.06),  # widths of the middle and ring fingers
+    "thick finger": (0, 0.42, 0.1),
+    "lost fingers": (0, 0.1, 0.14),  # share of the fingers that is not in the silhouette
+    "finger roughness": (0, 0.07, 0.02),
+    "third finger": (0, 0.05, 0.07),  # width of any skin within the middle gap
+    "covered gap": (0, 0.55, 0.6),  # share of a gap's length that the silhouette covers
+    "steepness": (
+        0.14,
+        9,
+        0.05,
+    ),  # of the middle gap's walls: a finger's edge is sharp, and its shading is not
+    "reach": (0.8, 9, 0.1),  # length of the gaps, plus a credit where the picture cuts them short
 }
 _LOW, _HIGH, _TOLERANCE = np.array(list(TRAITS.values()), float).T.copy()
 _HOPELESS = 2.6
@@ -58,7 +63,6 @@ class Valleys(NamedTuple):
     tips: np.ndarray
     misfit: float
     worst_trait: str
-    traits: np.ndarray
 
 
 def find_valleys(mask: np.ndarray, shade: np.ndarray, contours: list[np.ndarray]) -> Valleys | None:
@@ -67,7 +71,7 @@ def find_valleys(mask: np.ndarray, shade: np.ndarray, contours: list[np.ndarray]
     if not found:
         return None
     excess = ((traits - traits.clip(_LOW, _HIGH)) / _TOLERANCE) ** 2
-    return Valleys(np.array([upper, lower]), float(excess.sum()), list(TRAITS)[excess.argmax()], traits)
+    return Valleys(np.array([upper, lower]), float(excess.sum()), list(TRAITS)[excess.argmax()])
 
 
 @kernel()
@@ -88,7 +92,10 @@ def _shallowness(notch_size: float) -> float:
 def _best_pair(
     mask: np.ndarray, shade: np.ndarray, tips: np.ndarray, outward: np.ndarray
 ) -> tuple[bool, complex, complex, np.ndarray]:
-    """Try every pair, the cheapest traits first, and drop it once it cannot beat the best so far."""
+    """Try every pair, the cheapest traits first, and drop it once it cannot beat the best so far.
+
+    The traits are numbered as they stand in `TRAITS`.
+    """
     sizes = np.abs(outward)
     ways = outward / sizes
     traits = np.zeros(len(_LOW))
