@@ -25,7 +25,7 @@ class _Cache(FunctionCache):
         # time. Compiled code needs only the runtime, and the compiler imports the rest itself on a miss.
         rtsys.initialize(target_context)
         with suppress(OSError):
-            return self._load_overload(sig, target_context)  # type: ignore[attr-defined]
+            return self._load_overload(sig, target_context)
 
     def save_overload(self, sig: Any, data: Any) -> None:
         with suppress(OSError):  # such as a full disk

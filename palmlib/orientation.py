@@ -1,5 +1,8 @@
 """Line filters, and their responses at the centre of each 4×4 cell of an ROI."""
 
+# mypy: disable-error-code="call-arg, var-annotated"
+# The checker counts the typing context among the arguments of the intrinsics in `lanes`.
+
 from functools import cache
 
 import cv2

@@ -196,7 +196,8 @@ def _contest(contest: Contest, material: Material, one_thread: bool) -> tuple[fl
                     limits.enter_context(threadpool_limits(1))
                     limits.callback(cv2.setNumThreads, cv2.getNumThreads())
                     cv2.setNumThreads(1)
-                trial.ours()  # loads the compiled code
+                if not verdicts:
+                    trial.ours()  # loads the compiled code
                 for _ in range(contest.rounds):
                     print(file, file=peer.stdin, flush=True)
                     if not (theirs := peer.stdout.readline().split()):

@@ -3,6 +3,9 @@
 A code is (1 + planes, 32) words: the mask, then each plane; a word is a row, and its bit j is column j.
 """
 
+# mypy: disable-error-code="call-arg, var-annotated"
+# The checker counts the typing context among the arguments of the intrinsics in `lanes`.
+
 from functools import cache
 from typing import NamedTuple
 

@@ -4,6 +4,9 @@ Each ROI is scaled, centred and multiplied while it is in the cache, so no float
 A `scaling` has a gain and an offset for each ROI, shape (N, 2).
 """
 
+# mypy: disable-error-code="call-arg, var-annotated"
+# The checker counts the typing context among the arguments of the intrinsics in `lanes`.
+
 import numpy as np
 
 from ..compiled import has_avx512, kernel
