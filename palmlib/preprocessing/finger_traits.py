@@ -124,8 +124,9 @@ def cross_fingers(
         index, little = grey[:gap_a].argmax(), gap_b + grey[gap_b:].argmax()
         outer_a, outer_b = grey[index] if sees_index else 255, grey[little] if sees_little else 255
         lost = 0
-        for k in (index if sees_index else finger_a, finger_a, finger_b, little if sees_little else finger_b):
-            lost += pixel_at(mask, start + step * (k - first)) == 0
+        outermost = index if sees_index else finger_a, little if sees_little else finger_b
+        for at in (outermost[0], finger_a, finger_b, outermost[1]):
+            lost += pixel_at(mask, start + step * (at - first)) == 0
         inner = min(grey[finger_a], grey[finger_b])
         level = 0.6 * inner + 0.4 * grey[middle]
         low, high = finger_a, finger_b
@@ -145,8 +146,8 @@ def cross_fingers(
         row[3], row[4] = inner - grey[middle], ((low + high) / 2 - first) / _STEPS - 0.5
         row[5], row[6] = min(width_a, width_b) * unit, max(width_a, width_b) * unit
         row[7], row[8], row[9] = lost / 4, inner, (grey[low:high] > level).sum() * unit
-        for column, k in enumerate((gap_a, gap_b, middle)):
-            row[10 + column] = pixel_at(mask, start + step * (k - first)) > 0
+        for column, at in enumerate((gap_a, gap_b, middle)):
+            row[10 + column] = pixel_at(mask, start + step * (at - first)) > 0
         row[13] = min(_steepest(grey, finger_a, middle), _steepest(grey, middle, finger_b))
     return lines
 

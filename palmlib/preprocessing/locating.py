@@ -143,7 +143,7 @@ def _colours(picture: np.ndarray) -> np.ndarray | None:
 
 def _read_colours(path: str | os.PathLike[str]) -> np.ndarray | None:
     picture = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH)
-    return _colours(picture[..., ::-1]) if picture.ndim == 3 else None
+    return _colours(picture[..., ::-1]) if picture is not None and picture.ndim == 3 else None
 
 
 def _locate(grey: np.ndarray, colour: Callable[[], np.ndarray | None]) -> PalmLocation:

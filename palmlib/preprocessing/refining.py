@@ -1,7 +1,8 @@
 """Settle the key points to a fraction of a pixel, in a view of fixed size and angle.
 
-A key point is the end of its gap, taken a little towards the middle of the hand: that wall of the gap
-belongs to the middle or ring finger, which move least when the hand opens.
+The key points' distance and direction come from the inner corners of the two gaps, whose walls belong to the
+middle and ring fingers and move least when the hand opens. Their place along that line comes from the gaps'
+deepest points, which follow the palm when it swings sideways against the fingers.
 """
 
 import cv2
@@ -14,13 +15,20 @@ _GRID = np.add.outer(1j * np.arange(-_HALF, _HALF + 1), np.arange(-_HALF, _HALF 
 _GAP = np.s_[_HALF - 5 : _HALF + 6, _HALF - 8 : _HALF + 3]
 _SKIN = np.s_[_HALF - 8 : _HALF + 9, _HALF + 6 : _HALF + 14]
 _WALL_REACH = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (7, 7))
+_NEIGHBOURS = np.ones((3, 3), np.uint8)
 _EDGE = 0.45  # height of the gap's edge, from its floor to the top of the nearby wall
 _SOFTNESS = 1.5  # pixels over which a place's weight falls by a factor of e
+_SWING = 1.5  # the palm swings further than the gaps' deepest points do
 
-# Each gap's pixels are weighed by their nearness to a point in the palm, so the gap's end dominates the mean.
-_TARGETS = 40 * np.exp(1j * np.radians([35, -35]))
-_WEIGHTS = np.exp(-np.abs(_GRID - _TARGETS[:, None, None]) / _SOFTNESS).reshape(2, -1, 1)
-_MOMENTS = _WEIGHTS * np.column_stack([np.ones(_GRID.size), _GRID.real.ravel(), _GRID.imag.ravel()])
+
+def _moments(target: complex) -> np.ndarray:
+    """Return weights w, w x and w y, which favour a gap's pixels nearest to `target`, a point in the palm."""
+    weights = np.exp((abs(target) - np.abs(_GRID - target)) / _SOFTNESS)
+    return np.stack([weights, weights * _GRID.real, weights * _GRID.imag]).reshape(3, -1)
+
+
+# By gap, then for its inner corner and its deepest point.
+_MOMENTS = np.array([[_moments(40 * np.exp(1j * np.radians(angle))), _moments(200)] for angle in (35, -35)])
 
 
 def refine(picture: np.ndarray, tips: np.ndarray, sign: int) -> np.ndarray | None:
@@ -33,9 +41,10 @@ def refine(picture: np.ndarray, tips: np.ndarray, sign: int) -> np.ndarray | Non
         gaps = [_gap(view_around(picture, tip + _GRID[0, 0] * step, step, _GRID.shape), sign) for tip in tips]
         if gaps[0] is None or gaps[1] is None:
             return None
-        total, x, y = np.array([gaps[0].ravel() @ _MOMENTS[0], gaps[1].ravel() @ _MOMENTS[1]]).T
-        tips = tips + step * ((x + 1j * y) / total + _SOFTNESS)
-    return tips
+        total, x, y = np.array([_MOMENTS[0] @ gaps[0].ravel(), _MOMENTS[1] @ gaps[1].ravel()]).T
+        corners, deepest = tips + step * ((x + 1j * y) / total + _SOFTNESS)
+        tips = corners
+    return corners + _SWING * (deepest - corners).mean()
 
 
 def _gap(view: np.ndarray, sign: int) -> np.ndarray | None:
@@ -50,4 +59,4 @@ def _gap(view: np.ndarray, sign: int) -> np.ndarray | None:
     walls = np.maximum(cv2.dilate(patch, _WALL_REACH), 0.3 * skin)
     openness = np.minimum(np.maximum(2.5 - 2 / _EDGE * patch / walls, 0), 1)
     _, parts = cv2.connectedComponents((openness > 0.25).view(np.uint8))
-    return openness * cv2.dilate((parts == parts[_GAP][y, x]).view(np.uint8), None)
+    return openness * cv2.dilate((parts == parts[_GAP][y, x]).view(np.uint8), _NEIGHBOURS)

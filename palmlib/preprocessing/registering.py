@@ -41,7 +41,13 @@ class Tracker:
         warp = np.array([[1, 0, x], [0, 1, y]], np.float32)
         try:
             likeness, _ = cv2.findTransformECC(
-                self._template, features, warp, cv2.MOTION_EUCLIDEAN, _STOP, None, 1
+                self._template,
+                features,
+                warp,
+                cv2.MOTION_EUCLIDEAN,
+                _STOP,
+                np.ones_like(features, np.uint8),
+                1,
             )
         except cv2.error:  # OpenCV's way to say that the pictures have nothing in common
             likeness = 0

@@ -49,7 +49,7 @@ def silhouettes(grey: np.ndarray, colour: Callable[[], np.ndarray | None]) -> It
 
 
 def _colour_shades(rgb: np.ndarray | None, zoom: float) -> list[np.ndarray]:
-    """Return pictures of redness, of warmth and of likeness to the centre's colour, which shadows spare."""
+    """Return pictures of likeness to the centre's colour and of skin's hues, which shadows spare."""
     if rgb is None:
         return []
     smooth = cv2.GaussianBlur(shrink(rgb, zoom), (3, 3), 0).astype(np.float32)
@@ -58,7 +58,8 @@ def _colour_shades(rgb: np.ndarray | None, zoom: float) -> list[np.ndarray]:
     if np.ptp(redness) + np.ptp(warmth) < 0.1:
         return []
     likeness = _likeness(np.dstack([redness, warmth / 2, logs[..., 1] / 5]))
-    return [likeness, _stretch(redness.clip(0, 0.6)), _stretch(warmth.clip(0, 1))]
+    pinkness = 2 * redness - warmth  # wood and cardboard are as warm as skin, but yellower
+    return [likeness, *map(_stretch, (redness.clip(0, 0.6), warmth.clip(0, 1), pinkness.clip(-0.2, 0.2)))]
 
 
 def _likeness(features: np.ndarray) -> np.ndarray:

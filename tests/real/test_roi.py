@@ -14,7 +14,7 @@ pytestmark = [pytest.mark.real, pytest.mark.filterwarnings("ignore:.*(gave no RO
     [
         ("polyu-nir-frames", None, 0.999, 0.15),
         ("tongji-frames", None, 1, 1),
-        ("coep-frames", "{palm}_IMG__ ({sample})", 0.99, 3),
+        ("coep-frames", "{palm}_IMG__*({sample})", 0.99, 3),
     ],
 )
 def test_hands_are_located_and_their_crops_repeat(real_set, name, pattern, least_located, most_eer):
