@@ -123,28 +123,46 @@ class Trials(NamedTuple):
     causes: np.ndarray  # its place in CLASSES, or -1 if it has no one evident fault
 
 
-def run_trials(source, rng):
+def with_faults(roi, rng):
+    """Return a copy with one or two faults, the worse one's level, and its entry in `Trials.causes`."""
+    levels = rng.uniform(0.1, 1, rng.choice([1, 1, 1, 2]))
+    for level, kind in zip(levels, kinds := rng.choice(TRAINED, len(levels)), strict=True):
+        roi = spoil(roi, kind, level, rng)
+    if rng.random() < 0.3:  # the sensor's noise comes after a fault of the optics
+        roi = distort(roi, "noise", rng.uniform(0.01, 0.07), rng)
+    evident = kinds[levels > EVIDENT]
+    return roi, levels.max(), CLASS_OF[evident[0]] if len(evident) == 1 else -1
+
+
+def with_mark(roi, rng):
+    """The same for a glint, a mole or some background in a corner, which look worse than they are."""
+    centre = np.where(rng.random(2) < 0.65, rng.choice([0, 127], 2), rng.uniform(0, 127, 2))
+    offsets = np.indices(roi.shape) - centre[:, None, None]
+    distance = np.linalg.norm(offsets, rng.choice([1, 2, np.inf]), axis=0)
+    share = 2 ** rng.uniform(-10, -3)
+    mask = (distance <= np.quantile(distance, share)).astype(np.float32)
+    mask = cv2.GaussianBlur(mask, (0, 0), 2 ** rng.uniform(-3, 1))
+    grey = rng.choice([0, 255, rng.uniform(0, 255)])
+    return digitize(roi + mask * (grey - roi.astype(float))), share, CLASS_OF["occlusion"]
+
+
+def run_trials(source, rng, alter=with_faults, count=CAMERAS):
     matcher = pl.make_matcher("compcode")
     sound, spoilt, damage, causes = [], [], [], []
-    for number, pair in enumerate(rng.permuted(rng.choice(source.pairs, CAMERAS), axis=1)):
+    for number, pair in enumerate(rng.permuted(rng.choice(source.pairs, count), axis=1)):
         roi, mate = rephotograph(source.rois[pair], rng) if number % 4 else source.rois[pair]
-        copies, levels = [], []
-        for _ in range(SPOILT_COPIES):
-            copy, drawn = roi, rng.uniform(0.1, 1, rng.choice([1, 1, 1, 2]))
-            for level, kind in zip(drawn, kinds := rng.choice(TRAINED, len(drawn)), strict=True):
-                copy = spoil(copy, kind, level, rng)
-            if rng.random() < 0.3:  # the sensor's noise comes after a fault of the optics
-                copy = distort(copy, "noise", rng.uniform(0.01, 0.07), rng)
-            evident = kinds[drawn > EVIDENT]
-            causes.append(CLASS_OF[evident[0]] if len(evident) == 1 else -1)
-            copies.append(copy)
-            levels.append(drawn.max())
+        copies, levels, blamed = zip(*(alter(roi, rng) for _ in range(SPOILT_COPIES)), strict=True)
         templates = matcher.transform(np.array([mate, roi, *copies]))
         distances = matcher.distances(templates[1:], templates[:1])[:, 0]
         damage += list((distances[1:] - distances[0]).clip(0, JUNK_DAMAGE) + SPOILING_COST * np.array(levels))
         sound.append(roi)
         spoilt += copies
+        causes += blamed
     return Trials(measure(np.array(sound)), measure(np.array(spoilt)), np.array(damage), np.array(causes))
+
+
+def run_marked_trials(source):
+    return run_trials(source, np.random.default_rng(1), with_mark, CAMERAS // 8)
 
 
 def measure_junk(rng):
@@ -191,7 +209,7 @@ def train(veins, prints, trials, rubbish):
     sound = [model.inputs(*trial.sound) for trial in trials]
     if veins and prints:
         is_print = np.repeat([False, True], CAMERAS)
-        networks["posed"] = fit(LogisticRegression(C=0.01), np.vstack(sound), is_print)
+        networks["posed"] = fit(LogisticRegression(C=0.01), np.vstack(sound[:2]), is_print)
     else:
         networks["posed"] = [(np.zeros((len(INPUTS), 1)), np.array([50.0 if prints else -50.0]))]
 
@@ -239,13 +257,13 @@ def main():
     arguments = parser.parse_args()
     rng = np.random.default_rng(0)
     veins, prints = read_source(arguments.veins), read_source(arguments.prints)
-    trials = [run_trials(veins, rng), run_trials(prints, rng)]
+    trials = [run_trials(veins, rng), run_trials(prints, rng), *map(run_marked_trials, (veins, prints))]
     rubbish = measure_junk(np.random.default_rng(0))
     arguments.out.write_text(to_json(train(veins, prints, trials, rubbish)))
     if folder := arguments.leave_out:
         folder.mkdir(parents=True, exist_ok=True)
-        (folder / "without-prints.json").write_text(to_json(train(veins, None, trials[:1], rubbish)))
-        (folder / "without-veins.json").write_text(to_json(train(None, prints, trials[1:], rubbish)))
+        (folder / "without-prints.json").write_text(to_json(train(veins, None, trials[::2], rubbish)))
+        (folder / "without-veins.json").write_text(to_json(train(None, prints, trials[1::2], rubbish)))
 
 
 if __name__ == "__main__":

@@ -205,8 +205,8 @@ def add_fault(roi: ArrayLike, kind: str, level: float, rng: Generator | int = 0)
     is 30 pixels long; glare has σ = 35 pixels; banding has σ = 25% of the light; pixelation leaves 11×11
     pixels; impulse noise hits a tenth of the pixels, and line noise a fifth of the lines or all by σ = 25; a
     shadow keeps a tenth of the light; posterisation has steps of 48 grey levels; misplacement reaches 30°
-    and 35 pixels, with black outside; a double image is 16 pixels apart; there are 16 scratches or 20 droplets; tearing shifts
-    eight strips by σ = 16 pixels; and speckle has σ = 30% of the light.
+    and 35 pixels, with black outside; a double image is 16 pixels apart; there are 16 scratches or 20
+    droplets; tearing shifts eight strips by σ = 16 pixels; and speckle has σ = 30% of the light.
     """
     if kind not in _FAULTS:
         raise InputError(f"unknown fault {kind!r}: choose from {', '.join(FAULTS)}")

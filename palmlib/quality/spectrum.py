@@ -7,7 +7,7 @@ _SIDE, _SECTORS = 64, 8
 _RINGS = {"coarse": (4, 11), "fine": (11, 26)}  # in cycles across the ROI
 
 SPECTRAL_MEASURES = tuple(f"{name}_{ring}" for ring in _RINGS for name in ("peak", "fullest", "emptiest"))
-"""The strongest frequency, the strongest sector and the weakest sector of each ring, in stops from its mean."""
+"""Each ring's strongest frequency, strongest sector and weakest sector, in stops from its mean."""
 
 _CYCLES = np.fft.fftfreq(_SIDE, 1 / _SIDE)
 _FREQUENCY = (_CYCLES[:, None] + 1j * _CYCLES).ravel()
