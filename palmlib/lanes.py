@@ -30,7 +30,7 @@ def aligned_empty(size: int, dtype: type) -> np.ndarray:
 
 
 class Lanes(types.Type):
-    """The numba type of `count` 32-bit numbers that are worked on together."""
+    """The numba type of `count` 32- or 64-bit numbers that are worked on together."""
 
     def __init__(self, dtype: Any, count: int) -> None:
         self.dtype, self.count = dtype, count
@@ -94,16 +94,46 @@ def join(_: Any, first: Any, second: Any) -> Any:
     return lanes(first, first), generate
 
 
+def _calling(operation: str) -> Callable[..., Any]:
+    """Return the code generator of an LLVM intrinsic on integers or their lanes."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        kind = signature.args[0]
+        suffix = f"v{kind.count}i{kind.dtype.bitwidth}" if isinstance(kind, Lanes) else f"i{kind.bitwidth}"
+        shape = ir.FunctionType(context.get_value_type(signature.return_type), [a.type for a in arguments])
+        function = cgutils.get_or_insert_function(builder.module, shape, f"llvm.{operation}.{suffix}")
+        return builder.call(function, arguments)
+
+    return generate
+
+
 @intrinsic
 def popcount(_: Any, bits: Any) -> Any:
-    """Return the number of set bits of a 32-bit integer, or of each lane."""
-    name = f"llvm.ctpop.v{bits.count}i32" if isinstance(bits, Lanes) else "llvm.ctpop.i32"
+    """Return the number of set bits of an integer, or of each lane."""
+    return bits(bits), _calling("ctpop")
 
-    def generate(_: Any, builder: Any, __: Any, arguments: Any) -> Any:
-        signature = ir.FunctionType(arguments[0].type, [arguments[0].type])
-        return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), arguments)
 
-    return bits(bits), generate
+@intrinsic
+def minimum(_: Any, left: Any, right: Any) -> Any:
+    """Return the smaller of two integers in each lane."""
+    return left(left, left), _calling("smin" if left.dtype.signed else "umin")
+
+
+@intrinsic
+def least(_: Any, lanes: Any) -> Any:
+    """Return the smallest of the lanes' integers."""
+    return lanes.dtype(lanes), _calling("vector.reduce.smin" if lanes.dtype.signed else "vector.reduce.umin")
+
+
+@intrinsic
+def truncate(_: Any, lanes: Any) -> Any:
+    """Return floating-point lanes as int32, rounded towards zero."""
+    whole = Lanes(types.int32, lanes.count)
+
+    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        return builder.fptosi(arguments[0], context.get_value_type(whole))
+
+    return whole(lanes), generate
 
 
 def _define(symbol: Callable[..., Any], on_integers: str, on_floats: str = "") -> None:

@@ -1,80 +1,124 @@
-"""Compare one probe with a gallery, spending more on a pair only while it may still be one palm."""
+"""Compare one probe with a gallery, spending more on a pair only while it may still be one palm.
+
+Each stage estimates the same similarity, from 0 to 1, and overwrites the last one's estimate.
+Every gate is a fixed threshold on the pair's own estimate, so no pair depends on another.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 
-from .poses import best_poses, lattice
-from .template import SEEN, probe_fields
-from .warping import TERMS, agreement, improve, levels
+from . import poses, tiles
+from .template import CRISPNESS, probe_fields, share_seen
+from .warping import AFFINE_TERMS, TERMS, agreement, improve, levels
 
-# Every gate is a fixed threshold on the pair's own score, so no pair depends on another.
-_POSE_GATE = 4.7
-_FIT_GATES = (0.155, 0.19)
 
-# Refined pairs lie below the first of these distances, pairs that stopped after their coarse
-# alignment below the second, and pairs that stopped after the search of poses below 1.
-_REFINED, _ALIGNED = 0.84, 0.9
+class Gates(NamedTuple):
+    """The similarity that a pair needs to enter each step after the search of poses."""
 
-_LEAST_SEEN = 0.2
+    tiles: tuple[float, float] = (0.108, 0.147)
+    warps: tuple[float, float, float] = (0.162, 0.217, 0.265)
+
+
+NO_GATES = Gates((-np.inf,) * 2, (-np.inf,) * 3)
+
+
+class _WarpStep(NamedTuple):
+    level: int  # of `levels`
+    bands: int  # of that level that steer the warp
+    weights: tuple[float, ...]  # of the coarse band and the fine ones in the similarity
+
+
+# Until the finest band is compared, it counts as agreeing half as well as the middle one.
+_WARP_STEPS = (
+    _WarpStep(level=0, bands=1, weights=(1 / 3, 1 / 2)),
+    _WarpStep(level=1, bands=1, weights=(1 / 3, 1 / 2)),
+    _WarpStep(level=1, bands=2, weights=(1 / 3, 1 / 3, 1 / 3)),
+)
+
+# These bring the early stages' scores a little below what the later ones find for different palms.
+_POSE_SCALE = 0.034
+_TILE_SCALE, _POSE_WITH_TILES = 0.47, 0.0085
+
+# Gates are lowered for a pair with a murky ROI; the first two numbers are crispness in per cent.
+_MURKY, _CRISP, _MOST_LENIENCY = 74, 76.5, 0.025
+
+_TILE_SHARE = 0.2  # of a warp's similarity: signs bear noise and blur better than the fine bands do
 _AMPLE_OVERLAP = 0.9
-_CHANCE_WEIGHT = 0.6
-_FINE_STEPS = 2
 
 
-def compare(probe: np.ndarray, gallery: np.ndarray, packed: np.ndarray, seen: np.ndarray) -> np.ndarray:
-    """Return the distances of one template from a gallery, given its `pack` and its `share_seen`."""
-    distances = np.ones(len(gallery), np.float32)
-    own_seen = share_seen(probe)
-    if own_seen == 0:
-        return distances
-    coarse, fine = probe_fields(probe)
-    scores, poses = best_poses(coarse, packed, len(gallery))
-    # By chance, a score varies with the root of the area that is seen.
-    scores = np.divide(scores, np.sqrt(seen), out=np.zeros_like(scores), where=seen > 0)
-    distances -= (1 - _ALIGNED) * (scores / _POSE_GATE).clip(0, 1)
-    rows = np.flatnonzero(scores > _POSE_GATE)
-    warps = _rigid(poses[rows])
-    for gate in _FIT_GATES:
-        fits = improve(levels()[0], coarse, gallery, rows, warps) / np.sqrt(own_seen * seen[rows])
-        distances[rows] = _ALIGNED - (_ALIGNED - _REFINED) * (fits / _FIT_GATES[-1]).clip(0, 1)
-        rows, warps = rows[fits > gate], warps[fits > gate]
-    distances[rows] = _refine(coarse, fine, gallery, rows, warps)
-    return distances
+class Prepared(NamedTuple):
+    """Gallery templates, with their signs laid out for the first two stages."""
+
+    templates: np.ndarray
+    pose_signs: np.ndarray
+    block_words: np.ndarray
+    seen: np.ndarray
+    leniency: np.ndarray
 
 
-def find_warp(probe: np.ndarray, gallery: np.ndarray, packed: np.ndarray) -> np.ndarray:
-    """Return the warp from a gallery of one template to `probe`, whether or not they would pass the gates."""
-    coarse, fine = probe_fields(probe)
-    rows, warps = np.zeros(1, np.intp), _rigid(best_poses(coarse, packed, 1)[1])
-    for _ in _FIT_GATES:
-        improve(levels()[0], coarse, gallery, rows, warps)
-    _refine(coarse, fine, gallery, rows, warps)
-    return warps[0]
+def prepare(gallery: np.ndarray) -> Prepared:
+    """Lay out templates for `compare`."""
+    signs = poses.pack(gallery), tiles.gallery_words(gallery)
+    return Prepared(gallery, *signs, share_seen(gallery), _leniency(gallery))
 
 
-def share_seen(templates: np.ndarray) -> np.ndarray:
-    """Return the share of each ROI that is not covered, or 0 where that is too little to match."""
-    share = templates[..., SEEN.start] / np.float32(100)
-    return share * (share >= _LEAST_SEEN)
+def _leniency(templates: np.ndarray) -> np.ndarray:
+    """Return how much to lower the gates: noise and blur lower the scores of one palm and of two alike."""
+    return np.interp(templates[..., CRISPNESS.start], (_MURKY, _CRISP), (_MOST_LENIENCY, 0))
 
 
-def _rigid(poses: np.ndarray) -> np.ndarray:
-    warps = np.zeros((len(poses), 2, TERMS), np.float32)
-    warps[..., :3] = lattice().affines[poses]
-    return warps
+def compare(probe: np.ndarray, gallery: Prepared, gates: Gates) -> tuple[np.ndarray, np.ndarray]:
+    """Return a template's distances from a gallery, and the warps of the pairs that passed every gate.
+
+    A pair with a mostly covered ROI passes no gate, and has the distance 1.
+    """
+    fields = probe_fields(probe)
+    lattice = poses.lattice()
+    signs = poses.turned_signs(fields[0], lattice.angles)
+    scores, chosen = poses.best_poses(signs, gallery.pose_signs, len(gallery.seen))
+
+    # Scores shrink with the area that is seen, so a partly covered pair would stop at the gates.
+    seen = np.minimum(share_seen(probe), gallery.seen)
+    boost = np.divide(1, np.sqrt(seen), out=np.zeros_like(seen), where=seen > 0)
+    scores *= boost
+    similarity = _POSE_SCALE * scores
+
+    # Pairs at one angle share a table of words, which then stays in the processor's cache.
+    turns = lattice.turns[chosen]
+    rows = np.argsort(turns, kind="stable")
+    rows = rows[seen[rows] > 0]
+    words, affines = tiles.probe_words(signs, lattice.angles), lattice.affines.take(chosen[rows], axis=0)
+    fits, leniency = np.zeros_like(similarity), np.maximum(_leniency(probe), gallery.leniency)
+    for gate in gates.tiles:
+        rows, affines = _passing(similarity[rows] + leniency[rows] > gate, rows, affines)
+        fits[rows] = tiles.settle(tiles.tiling(), words, turns[rows], gallery.block_words, rows, affines)
+        similarity[rows] = _TILE_SCALE * fits[rows] * boost[rows] + _POSE_WITH_TILES * scores[rows]
+
+    warps = np.zeros((len(rows), 2, TERMS), np.float32)
+    warps[..., :AFFINE_TERMS] = affines
+    for gate, step in zip(gates.warps, _WARP_STEPS, strict=True):
+        rows, warps = _passing(similarity[rows] + leniency[rows] > gate, rows, warps)
+        improve(levels()[step.level], fields[step.level][: step.bands], gallery.templates, rows, warps)
+        cosines = _cosines(fields, step.weights, gallery.templates, rows, warps)
+        similarity[rows] = (1 - _TILE_SHARE) * cosines + _TILE_SHARE * fits[rows] * boost[rows]
+    return 1 - similarity.clip(0, 1), warps
 
 
-def _refine(
-    coarse: np.ndarray, fine: np.ndarray, gallery: np.ndarray, rows: np.ndarray, warps: np.ndarray
+def _passing(passed: np.ndarray, rows: np.ndarray, warps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    kept = np.flatnonzero(passed)
+    return rows[kept], warps.take(kept, axis=0)
+
+
+def _cosines(
+    fields: tuple[np.ndarray, np.ndarray],
+    weights: tuple[float, ...],
+    gallery: np.ndarray,
+    rows: np.ndarray,
+    warps: np.ndarray,
 ) -> np.ndarray:
-    """Finish `warps` in place on the fine bands, and return the distances under them."""
-    for _ in range(_FINE_STEPS):
-        improve(levels()[1], fine, gallery, rows, warps)
-    bands = [
-        agreement(level, field, gallery, rows, warps)
-        for level, field in zip(levels(), (coarse, fine), strict=True)
-    ]
-    aligned, beside, overlap = np.concatenate(bands, axis=2).mean(axis=2)
+    """Return the weighted sum of the bands' cosines, less trusted where the two ROIs share little."""
+    coarse, _ = agreement(levels()[0], fields[0], gallery, rows, warps)
+    fine, overlap = agreement(levels()[1], fields[1][: len(weights) - 1], gallery, rows, warps)
     trust = np.sqrt(np.minimum(overlap / _AMPLE_OVERLAP, 1))
-    distances = (1 - trust * aligned) / (1 - _CHANCE_WEIGHT * trust * beside)
-    # Poor fits are squeezed rather than cut off, so that they keep their order.
-    return np.minimum(distances, _REFINED - 0.1 * (1 - distances)).clip(0, _REFINED)
+    return trust * (np.hstack([coarse, fine]) * weights).sum(axis=1)

@@ -11,9 +11,8 @@ from ...geometry import ROI_SIZE
 from ...images import as_rois
 from ...parallel import blocks, parallel_map
 from ..base import Matcher
-from .cascade import compare, find_warp, share_seen
+from .cascade import NO_GATES, Gates, Prepared, compare, prepare
 from .features import DETAIL_SIDE
-from .poses import pack
 from .template import SIZE, encode
 from .warping import polynomials
 
@@ -23,8 +22,8 @@ _TASK_SIZE = 64
 class ElasticMatcher(Matcher):
     """Compares lines at three scales after turning, scaling, shifting and smoothly bending the probe.
 
-    It learns nothing and has no settings, and serves prints and veins alike. Distances run from 0
-    (the same picture) to 1 (nothing in common, or nothing to see). A pair's distance does not depend
+    It learns nothing and has no settings, and serves prints and veins alike. Distances run from about 0
+    (the same picture) to 1 (nothing to see). A pair's distance does not depend
     on what else is in the call, and changes a little when probe and gallery are swapped.
     """
 
@@ -43,7 +42,7 @@ class ElasticMatcher(Matcher):
         probes, gallery = _as_templates(probes), _as_templates(gallery)
         result = np.empty((len(probes), len(gallery)), np.float32)
         parts = blocks(len(probes), _TASK_SIZE)
-        task = partial(_compare_all, gallery=gallery, packed=pack(gallery), seen=share_seen(gallery))
+        task = partial(_compare_all, gallery=prepare(gallery))
         compared = parallel_map(task, [probes[part] for part in parts])
         for part, block in zip(parts, compared, strict=True):
             result[part] = block
@@ -59,11 +58,12 @@ class ElasticMatcher(Matcher):
             raise InputError(
                 f"align takes one probe and one gallery ROI, not {len(probe)} and {len(gallery)}"
             )
-        enrolled = encode(gallery)
-        warp = find_warp(encode(probe)[0], enrolled, pack(enrolled))
+        warps = compare(encode(probe)[0], prepare(encode(gallery)), NO_GATES)[1]
+        if len(warps) == 0:
+            raise InputError("these ROIs cannot be aligned: one of them is flat or mostly covered")
         centre = (ROI_SIZE - 1 + ROI_SIZE / DETAIL_SIDE) / 2  # of the detail picture's middle pixel
         line = (np.arange(ROI_SIZE) - centre) / (ROI_SIZE / 2)
-        points = polynomials(*np.meshgrid(line, line)) @ warp.T * (ROI_SIZE / 2) + centre
+        points = polynomials(*np.meshgrid(line, line)) @ warps[0].T * (ROI_SIZE / 2) + centre
         return cv2.remap(probe[0], *points.astype(np.float32).transpose(2, 0, 1), cv2.INTER_LINEAR)
 
 
@@ -77,5 +77,5 @@ def _as_templates(templates: np.ndarray) -> np.ndarray:
     return templates
 
 
-def _compare_all(probes: np.ndarray, gallery: np.ndarray, packed: np.ndarray, seen: np.ndarray) -> np.ndarray:
-    return np.stack([compare(probe, gallery, packed, seen) for probe in probes])
+def _compare_all(probes: np.ndarray, gallery: Prepared) -> np.ndarray:
+    return np.stack([compare(probe, gallery, Gates())[0] for probe in probes])

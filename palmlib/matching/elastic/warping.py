@@ -11,27 +11,37 @@ import numpy as np
 from numpy.polynomial.legendre import legvander
 
 from ...compiled import kernel
-from ...lanes import load, splat, store
+from ...lanes import least, load, splat, store, truncate
 from .correlation import BLOCK_CELLS, REACH, ROW, WINDOW, correlate
-from .features import AMPLITUDE, CHANNELS, COARSE, FINE, MARGIN, Bands, turn
+from .features import AMPLITUDE, CHANNELS, COARSE, FINE, MARGIN, Bands, turn, unpack
 from .template import BLOCK_SIDE, COARSE_CELLS, FINE_CELLS, by_block
 
-_DEGREE = 6
+_DEGREE = 4
 _POWERS = np.array([(total - y, y) for total in range(_DEGREE + 1) for y in range(total + 1)])
-TERMS = len(_POWERS)
+TERMS, AFFINE_TERMS = len(_POWERS), 3
+
+BATCH = 64
+"""Cells that are located at once."""
 
 _FULL_BLOCK = BLOCK_CELLS * AMPLITUDE**2
 _DOWN, _RIGHT = np.indices((ROW, ROW)).reshape(2, -1) - REACH
-_RADIUS = np.where(np.maximum(_DOWN, _RIGHT) > REACH, 100, np.hypot(_DOWN, _RIGHT))
-_MOVE_COST = (0.002 * _FULL_BLOCK * _RADIUS**2).astype(np.float32)  # keeps a block from sliding along a line
-_RING = np.flatnonzero((_RADIUS > 2.5) & (_RADIUS < 3.7))
-_CENTRE = REACH * ROW + REACH
+_RADIUS = np.hypot(_DOWN, _RIGHT) + 100 * (np.maximum(_DOWN, _RIGHT) > REACH)
+
+
+def window_costs(per_squared_pixel: float) -> np.ndarray:
+    """Return the cost of each displacement in a window, which keeps a block from sliding along a line."""
+    return (per_squared_pixel * np.rint(_RADIUS**2)).astype(np.float32)
+
+
+_MOVE_COST = window_costs(0.002 * _FULL_BLOCK)
+_NUMBERS = np.arange(WINDOW, dtype=np.int32)
 
 
 class Level(NamedTuple):
     """What alignment needs to know about one grid of cells."""
 
     start: int  # of the cells in a template
+    orders: tuple[int, int]
     basis: np.ndarray  # (TERMS, cells): each polynomial at each cell
     pooling: np.ndarray  # (blocks across, blocks across): how much a block listens to its neighbours
     fitting: np.ndarray  # (terms fitted, blocks): from the blocks' displacements to a change of warp
@@ -53,7 +63,7 @@ def _level(bands: Bands, cells: slice, *, degree: int, pooling: float, stiffness
     bending = stiffness * len(across) ** 2 * (degrees * (degrees - 1) / 2) ** 2  # affine terms are free
     fitting = np.linalg.solve(at_blocks @ at_blocks.T + np.diag(bending), at_blocks) / (bands.side / 2)
     parts = basis, weights / weights.sum(axis=1, keepdims=True), fitting
-    return Level(cells.start, *(np.ascontiguousarray(part, np.float32) for part in parts))
+    return Level(cells.start, bands.orders, *(np.ascontiguousarray(part, np.float32) for part in parts))
 
 
 @cache
@@ -61,46 +71,42 @@ def levels() -> tuple[Level, Level]:
     """Return the coarse level, which bends little, and the fine one, which follows the skin."""
     return (
         _level(COARSE, COARSE_CELLS, degree=3, pooling=0.7, stiffness=0.02),
-        _level(FINE, FINE_CELLS, degree=_DEGREE, pooling=0.7, stiffness=0.0005),
+        _level(FINE, FINE_CELLS, degree=_DEGREE, pooling=1, stiffness=0.003),
     )
 
 
-@kernel(fastmath=True)
-def _locate(warp: np.ndarray, terms: int, basis: np.ndarray, width: int, corners: np.ndarray) -> None:
-    """Fill `corners` with the byte of a field at which each cell's window starts."""
+@kernel(inline="always")
+def locate(
+    warps: np.ndarray,
+    pair: int,
+    terms: int,
+    basis: np.ndarray,
+    width: int,
+    points: np.ndarray,
+    corners: np.ndarray,
+) -> None:
+    """Fill `corners` with the pixel of a field at which each cell's window starts; `points` is scratch."""
     count = basis.shape[1]
     half = np.float32(width / 2 - MARGIN)
     origin, last = np.float32(width / 2 - REACH + 0.5), np.float32(width - ROW)
-    points = np.empty((2, 64), np.float32)
-    for first in range(0, count, 64):
-        xs = ys = splat(origin, 64)
+    for first in range(0, count, BATCH):
+        xs = ys = splat(origin, BATCH)
         for term in range(terms):
-            values = load(basis, term * count + first, 64)
-            xs = xs + values * splat(warp[0, term] * half, 64)
-            ys = ys + values * splat(warp[1, term] * half, 64)
+            values = load(basis, term * count + first, BATCH)
+            xs = xs + values * splat(warps[pair, 0, term] * half, BATCH)
+            ys = ys + values * splat(warps[pair, 1, term] * half, BATCH)
         store(points, 0, xs)
-        store(points, 64, ys)
-        part = corners[first:]
-        for i in range(64):
+        store(points, BATCH, ys)
+        for i in range(BATCH):
             # A cell beyond the probe lands in the margin, where all features are zero.
             x = np.int32(min(max(points[0, i], np.float32(0)), last))
             y = np.int32(min(max(points[1, i], np.float32(0)), last))
-            part[i] = (y * width + x) * CHANNELS
+            corners[np.uintp(first + i)] = y * np.int32(width) + x
 
 
 @kernel(inline="always")
-def _add_windows(
-    field: np.ndarray,
-    features: np.ndarray,
-    warp: np.ndarray,
-    corners: np.ndarray,
-    cells: np.ndarray,
-    windows: np.ndarray,
-) -> None:
-    """Turn one band of a gallery's `features` into `cells`, and correlate every block with `field`."""
-    turn(features[: len(cells)], np.arctan2(warp[1, 1] - warp[0, 2], warp[0, 1] + warp[1, 2]), cells)
-    for block in range(len(windows)):
-        correlate(field, corners, cells, windows, block)
+def _angle(warps: np.ndarray, pair: int) -> float:
+    return np.arctan2(warps[pair, 1, 1] - warps[pair, 0, 2], warps[pair, 0, 1] + warps[pair, 1, 2])
 
 
 @kernel()
@@ -126,9 +132,8 @@ def _find_peaks(windows: np.ndarray, moves: np.ndarray) -> float:
     """Fill `moves` with each block's best displacement, and return the sum of the peaks."""
     total = 0
     for block in range(len(windows)):
-        key = np.int32(np.iinfo(np.int32).min)
-        for i in range(WINDOW):
-            key = max(key, np.int32(np.int32(windows[block, i] - _MOVE_COST[i]) * WINDOW + i))
+        losses = truncate(load(_MOVE_COST, 0, WINDOW) - load(windows, block * WINDOW, WINDOW))
+        key = least(losses * splat(np.int32(WINDOW), WINDOW) + load(_NUMBERS, 0, WINDOW))
         at = key % WINDOW
         y, x, peak = at // ROW - REACH, at % ROW - REACH, windows[block, at]
         moves[0, block], moves[1, block] = x, y
@@ -136,7 +141,7 @@ def _find_peaks(windows: np.ndarray, moves: np.ndarray) -> float:
             moves[0, block] += _summit(windows[block, at - 1], peak, windows[block, at + 1])
         if abs(y) < REACH:
             moves[1, block] += _summit(windows[block, at - ROW], peak, windows[block, at + ROW])
-        total += key // WINDOW
+        total -= key // WINDOW
     return total
 
 
@@ -149,66 +154,73 @@ def improve(
     Returns how well the blocks fit there, from about 0 to 1.
     """
     count, (terms, blocks) = level.basis.shape[1], level.fitting.shape
-    corners, cells = np.empty(count, np.int32), np.empty(count * CHANNELS, np.int16)
+    points = np.empty((2, BATCH), np.float32)
+    corners, cells = np.empty(count, np.int32), np.empty(count * CHANNELS, np.int8)
     windows, spare = np.empty((blocks, WINDOW), np.float32), np.empty((blocks, WINDOW), np.float32)
     moves, fits = np.empty((2, blocks), np.float32), np.empty(len(rows), np.float32)
     for pair in range(len(rows)):
-        warp = warps[pair]
-        _locate(warp, terms, level.basis, field.shape[1], corners)
+        locate(warps, pair, terms, level.basis, field.shape[1], points, corners)
         windows.fill(0)
         for band in range(len(field)):
-            features = gallery[rows[pair]][level.start + band * len(cells) :]
-            _add_windows(field[band], features, warp, corners, cells, windows)
+            first = level.start + band * len(cells)
+            features = gallery[rows[pair]][first : first + len(cells)].view(np.int32)
+            turn(features, level.orders, _angle(warps, pair), cells)
+            pixels = field[band]
+            for block in range(blocks):
+                correlate(pixels, corners, cells, windows, block)
         _pool_and_transpose(windows, level.pooling, spare)
         _pool_and_transpose(spare, level.pooling, windows)
         fits[pair] = _find_peaks(windows, moves) / (_FULL_BLOCK * blocks * len(field))
-        for axis in range(2):
-            for term in range(terms):
-                change = np.float32(0)
-                for block in range(blocks):
-                    change += level.fitting[term, block] * moves[axis, block]
-                warp[axis, term] += change
+        for term in range(terms):
+            right = down = np.float32(0)
+            for block in range(blocks):
+                right += level.fitting[term, block] * moves[0, block]
+                down += level.fitting[term, block] * moves[1, block]
+            warps[pair, 0, term] += right
+            warps[pair, 1, term] += down
     return fits
 
 
 @kernel(fastmath=True)
 def agreement(
     level: Level, field: np.ndarray, gallery: np.ndarray, rows: np.ndarray, warps: np.ndarray
-) -> np.ndarray:
+) -> tuple[np.ndarray, np.ndarray]:
     """Compare ``gallery[rows]`` with `field` under `warps`, over the cells that both see.
 
-    Returns, with shape (3, pairs, bands): the features' cosine; its mean a few pixels off, which is
-    what like lines give without being the same lines; and the share of cells that both see.
+    Returns the features' cosine in each band, shape (pairs, bands), and the share of cells that both see.
     """
-    count, blocks = level.basis.shape[1], level.fitting.shape[1]
-    corners, cells = np.empty(count, np.int32), np.empty(count * CHANNELS, np.int16)
-    windows, under = np.empty((blocks, WINDOW), np.float32), np.empty(count, np.int32)
-    theirs = under.view(np.int8)
-    result = np.empty((3, len(rows), len(field)), np.float32)
+    count, width = level.basis.shape[1], field.shape[1]
+    corners, points = np.empty(count, np.int32), np.empty((2, BATCH), np.float32)
+    pixels, under = field.ravel().view(np.int32), np.empty(count, np.int32)  # a feature moves as one word
+    cosines, shares = np.empty((len(rows), len(field)), np.float32), np.empty(len(rows), np.float32)
     for pair in range(len(rows)):
-        _locate(warps[pair], TERMS, level.basis, field.shape[1], corners)
+        locate(warps, pair, TERMS, level.basis, width, points, corners)
+        angle = _angle(warps, pair)
         for band in range(len(field)):
-            windows.fill(0)
-            features = gallery[rows[pair]][level.start + band * len(cells) :]
-            _add_windows(field[band], features, warps[pair], corners, cells, windows)
-            pixels = field[band].ravel().view(np.int32)[REACH * field.shape[1] + REACH :]
+            start = (band * width + REACH) * width + REACH
             for cell in range(count):
-                under[cell] = pixels[np.uintp(corners[cell] // CHANNELS)]
-            shared = own_energy = their_energy = 0
-            for cell in range(count):
-                own = their = 0
-                for i in range(CHANNELS):
-                    own += cells[CHANNELS * cell + i] ** 2
-                    their += theirs[CHANNELS * cell + i] ** 2
-                both = (own > 0) & (their > 0)
-                shared += both
-                own_energy += own * both
-                their_energy += their * both
-            aligned = beside = 0.0
-            for block in range(blocks):
-                aligned += windows[block, _CENTRE]
-                for at in _RING:
-                    beside += windows[block, at]
-            length = max(np.sqrt(own_energy * their_energy), 1)
-            result[:, pair, band] = aligned / length, beside / len(_RING) / length, shared / count
-    return result
+                under[cell] = pixels[np.uintp(start + corners[cell])]
+            first = level.start + band * count * CHANNELS
+            cells = gallery[rows[pair]][first : first + count * CHANNELS].view(np.int32)
+            cosines[pair, band], shares[pair] = _cosine(cells, under, level.orders, angle)
+    return cosines, shares
+
+
+@kernel(fastmath=True)
+def _cosine(
+    own: np.ndarray, theirs: np.ndarray, orders: tuple[int, int], angle: float
+) -> tuple[float, float]:
+    """Return the cosine of two runs of features, `own` turned by `angle`, and the share that both see."""
+    along1 = across1 = along2 = across2 = own_energy = their_energy = shared = np.float32(0)
+    for cell in range(len(own)):
+        both = np.float32((own[cell] != 0) & (theirs[cell] != 0))
+        a, b, c, d = unpack(own[cell])
+        e, f, g, h = unpack(theirs[cell])
+        along1, across1 = along1 + a * e + b * f, across1 + a * f - b * e
+        along2, across2 = along2 + c * g + d * h, across2 + c * h - d * g
+        own_energy += both * (a * a + b * b + c * c + d * d)
+        their_energy += both * (e * e + f * f + g * g + h * h)
+        shared += both
+    product = along1 * np.cos(orders[0] * angle) + across1 * np.sin(orders[0] * angle)
+    product += along2 * np.cos(orders[1] * angle) + across2 * np.sin(orders[1] * angle)
+    return product / max(np.sqrt(own_energy * their_energy), 1), shared / len(own)
