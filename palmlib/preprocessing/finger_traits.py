@@ -35,8 +35,8 @@ def follow_gap(
     for k in range(len(rays)):
         aim += max(level - rays[k], 0) * turns[k]
     way = aim / abs(aim)
-    end = tip
-    for step in range(3, 17):
+    end, plain = tip, 0
+    for step in range(2, 17):
         dark, across, floor = 0, 0.0, skin
         centre = tip - 0.02 * step * span * way
         for k in range(-5, 6):
@@ -44,6 +44,9 @@ def follow_gap(
         walls = min(
             pixel_at(shade, centre + 0.16j * span * way), pixel_at(shade, centre - 0.16j * span * way)
         )
+        plain += floor > ground + 0.8 * (min(walls, skin) - ground)
+        if plain > 1:  # unbroken skin, so anything dark beyond it is a mark on the palm
+            break
         level = ground + 0.45 * (min(walls, skin) - ground)
         if 0 <= floor < level and walls - ground > 0.4 * (skin - ground):
             for k in range(-5, 6):

@@ -18,7 +18,7 @@ _WALL_REACH = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (7, 7))
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
 _EDGE = 0.45  # height of the gap's edge, from its floor to the top of the nearby wall
 _SOFTNESS = 1.5  # pixels over which a place's weight falls by a factor of e
-_SWING = 1.5  # the palm swings further than the gaps' deepest points do
+_WIDEST_CORNER = 8  # pixels from a gap's deepest point; further off, the corner is a shadow on the finger
 
 
 def _moments(target: complex) -> np.ndarray:
@@ -43,8 +43,9 @@ def refine(picture: np.ndarray, tips: np.ndarray, sign: int) -> np.ndarray | Non
             return None
         total, x, y = np.array([_MOMENTS[0] @ gaps[0].ravel(), _MOMENTS[1] @ gaps[1].ravel()]).T
         corners, deepest = tips + step * ((x + 1j * y) / total + _SOFTNESS)
-        tips = corners
-    return corners + _SWING * (deepest - corners).mean()
+        inward = corners - deepest
+        tips = deepest + inward / np.maximum(np.abs(inward / step) / _WIDEST_CORNER, 1)
+    return tips + (deepest - tips).mean()
 
 
 def _gap(view: np.ndarray, sign: int) -> np.ndarray | None:

@@ -137,3 +137,9 @@ def test_whole_hands_are_frames_even_if_square_or_closed(hand, side):
     square = cv2.resize(frame[:, 30:446], (side, side), interpolation=cv2.INTER_AREA)
     closed = cv2.morphologyEx(square, cv2.MORPH_CLOSE, np.ones((side // 10,) * 2, np.uint8))
     assert all(map(is_frame, (frame, square, closed, 255 - square)))
+
+
+def test_an_ink_mark_behind_a_valley_is_not_the_end_of_the_gap(hand):
+    frame, truth = hand(0, "nir")
+    marked = cv2.circle(frame.copy(), (truth[0] + (22, 4)).astype(int).tolist(), 3, 10, cv2.FILLED)
+    assert corner_error(locate_palm(marked).key_points, locate_palm(frame).key_points) < 1
