@@ -61,8 +61,9 @@ class Material:
             rows = self.data.rows(light)
             for index, path in enumerate(rows["path"][:images]):
                 shutil.copyfile(path, _made(folder / _name(light, index, "_s.jpg")))
+            rois = self.data.rois(light) if images > len(rows) else np.empty(0)
             for start in range(len(rows), images, len(rows)):
-                for index, roi in enumerate(variant(self.data.rois(light), start // len(rows)), start):
+                for index, roi in enumerate(variant(rois, start // len(rows)), start):
                     cv2.imwrite(_made(folder / _name(light, index, "_s.jpg")), roi)
         return folder
 
