@@ -21,8 +21,8 @@ def discard_ratio(rows, rois):
     return error_versus_discard(pairs, utility_scores(rois)[["utility"]]).ratios.loc["utility"]
 
 
-def test_utility_beats_chance_on_unseen_palms(unseen):
-    assert discard_ratio(*unseen)["high"] < 1
+def test_discarding_by_utility_lowers_the_errors_of_unseen_palms(unseen):
+    assert discard_ratio(*unseen)["ratio"] < 0.95
 
 
 def test_utility_finds_spoilt_pictures(unseen):
