@@ -39,6 +39,11 @@ def light_name(text: object) -> str:
     return _SYNONYMS.get(name, name) or UNKNOWN
 
 
+def light_label(light: str, mixed: bool) -> str:
+    """Return a light's name for a table or figure, which must say if it was mixed and not photographed."""
+    return f"{light} (mixed)" if mixed else light
+
+
 def wavelength_of(light: str) -> int | None:
     """Return the peak wavelength in nanometres of a single LED, or None for any other light."""
     return int(light) if light.isdecimal() and 350 <= int(light) <= 1100 else WAVELENGTHS.get(light)

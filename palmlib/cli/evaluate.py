@@ -1,15 +1,13 @@
 """``palmlib evaluate``."""
 
+import textwrap
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from ..errors import InputError
 from .options import BitDepth, MoreNames, Pattern, names_in
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 
 def run(
@@ -41,6 +39,7 @@ def run(
     from ..lights import COMPOSITES, light_name
     from ..matching import MATCHERS, make_matcher
     from ..reproduce.evaluation import write_evaluation
+    from ..reproduce.recognition import brief
 
     further = names_in(more)
     are_matchers = [name for name in further if matcher and (not light or name.lower() in MATCHERS)]
@@ -59,7 +58,7 @@ def run(
     for copy in data.duplicates().itertuples():
         print(f"duplicate, left out: {copy.image} is the same picture as {copy.copy_of}")
     loading = {"data": folder, "pattern": pattern, "bit_depth": bit_depth, "lights": lights}
-    table, index = write_evaluation(
+    table, findings, index = write_evaluation(
         data,
         matchers or [None],
         out,
@@ -69,22 +68,6 @@ def run(
         loading=loading,
     )
     print(f"Protocol: {table['protocol'][0]}. Intervals are 95%, by resampling palms.\n")
-    print(_printable(table).to_string(index=False))
-    print(f"\nThe report is {index}")
-
-
-def _printable(table: "pd.DataFrame") -> "pd.DataFrame":
-    def cells(row: "pd.Series") -> dict[str, str]:
-        fnmr = f"{row.fnmr:.3f} ({row.false_non_matches}/{row.genuine_pairs})"
-        return {
-            "matcher": row.matcher,
-            "light": row.light,
-            "EER %": f"{row.eer:.3f} [{row.eer_low:.3f}, {row.eer_high:.3f}]",
-            f"FNMR % at FMR {row.at_fmr:g}%": fnmr if row.fnmr >= 0 else "too few pairs",
-            "rank-1 %": f"{row.rank1:.2f} ({row.probes - row.rank1_errors}/{row.probes})",
-            "d'": f"{row.d_prime:.2f}",
-            "impostor pairs": str(row.impostor_pairs),
-            "not acquired": str(row.failures_to_acquire),
-        }
-
-    return table.apply(cells, axis=1, result_type="expand")
+    print(brief(table).to_string(index=False))
+    print()
+    print(*map(textwrap.fill, findings), f"The report is {index}", sep="\n\n")

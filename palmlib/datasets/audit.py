@@ -2,10 +2,11 @@
 
 import hashlib
 import html
-from pathlib import PurePath
+from pathlib import Path, PurePath
 
 import pandas as pd
 
+from ..lights import light_label
 from .samples import CUBE, KEY
 
 _LISTED_ROWS = 10
@@ -36,7 +37,7 @@ def gaps(samples: pd.DataFrame) -> pd.DataFrame:
 
 
 def duplicates(rows: pd.DataFrame, digests: list[bytes]) -> pd.DataFrame:
-    """Return the rows whose digest an earlier row of their light has, with that row's name and palm."""
+    """Return the rows whose digest an earlier row of their light has, with that row's name, palm and index."""
     first_seen: dict[tuple[str, bytes], int] = {}
     originals = {
         position: first
@@ -45,7 +46,10 @@ def duplicates(rows: pd.DataFrame, digests: list[bytes]) -> pd.DataFrame:
     }
     copies, sources = rows.iloc[list(originals)], rows.iloc[list(originals.values())]
     return copies[KEY].assign(
-        image=names_of(copies), copy_of=names_of(sources), copy_of_palm=sources["palm"].to_numpy()
+        image=names_of(copies),
+        copy_of=names_of(sources),
+        copy_of_palm=sources["palm"].to_numpy(),
+        original=sources.index,
     )
 
 
@@ -55,9 +59,14 @@ def fingerprint(rows: pd.DataFrame, digests: list[bytes]) -> str:
     return hashlib.sha256(labels + b"".join(digests)).hexdigest()
 
 
+def checksum(file: Path) -> str:
+    """Return a file's SHA-256, by which a later run can tell that someone has changed it."""
+    return hashlib.sha256(file.read_bytes()).hexdigest()
+
+
 def summary_html(headline: str, samples: pd.DataFrame, findings: dict[str, pd.DataFrame]) -> str:
     """Return the images of each light and session, then the first rows of each finding."""
-    lights = samples["light"].where(~samples["mixed"], samples["light"] + " (mixed)")
+    lights = samples["light"].combine(samples["mixed"], light_label)
     counts = pd.crosstab(samples["session"], lights)[lights.unique()]
     parts = [f"<p><b>{html.escape(headline)}</b></p>", counts.to_html(border=0)]
     for title, rows in findings.items():

@@ -14,7 +14,7 @@ from ..images import split_pictures
 from ..parallel import blocks
 from . import audit
 from .frames import store_pictures
-from .mixing import mixed_rows, read_mixed
+from .mixing import ingredients, mixed_rows, read_mixed
 from .samples import CUBE, KEY, name_some, tidy_samples
 from .stores import ArrayPictures, Store
 
@@ -115,6 +115,11 @@ class Dataset:
         """Whether the pictures are whole hands, from which the ROIs were cut."""
         return self._store.has_frames
 
+    @property
+    def is_cropped(self) -> bool:
+        """Whether palmlib cut the ROIs, now or with ``palmlib roi``."""
+        return self._store.is_cropped
+
     def rows(self, light: str | None = None) -> pd.DataFrame:
         """Return one light's rows of `samples`, numbered from 0. A set with one light needs no name."""
         return self.samples[self.samples["light"] == self._known_light(light)].reset_index(drop=True)
@@ -155,7 +160,10 @@ class Dataset:
             present = {*self.samples[column].unique(), *self.failures[column]}
             if unknown := [repr(value) for value in wanted if value not in present]:
                 raise ProtocolError(f"{self.name} has no {column} {name_some(unknown)}")
-            kept, failures = kept[kept[column].isin(wanted)], failures[failures[column].isin(wanted)]
+            kept = kept[kept[column].isin(wanted)]
+            if column == "light":  # a mix lacks whatever its primaries lack
+                wanted += list(ingredients(kept.drop_duplicates("light"))["light"])
+            failures = failures[failures[column].isin(wanted)]
         return self._with(kept, failures)
 
     def half(self, which: Literal[1, 2]) -> Self:
@@ -178,30 +186,48 @@ class Dataset:
         return audit.duplicates(*self._digests)
 
     def without_duplicates(self) -> Self:
-        """Return the set with one copy of each picture; a picture matched with itself inflates accuracy."""
-        copies = self.duplicates().index
-        return self._with(self.samples.drop(copies), self.failures) if len(copies) else self
+        """Return the set with one copy of each picture; a picture matched with itself inflates accuracy.
+
+        A picture that is filed under two palms goes altogether, as either label may be the wrong one.
+        """
+        copies = self.duplicates()
+        if copies.empty:
+            return self
+        disputed = copies["original"][copies["palm"] != copies["copy_of_palm"]]
+        return self._without(self._photographs.loc[[*copies.index, *disputed]], self.failures)
 
     def accepted(self) -> Self:
         """Return the set without the ROIs that `assess` rejects, which become failures to acquire."""
         from ..quality import utility_scores  # slow to import, and most loads never need it
 
-        parts = (self.read(self.samples.iloc[block]) for block in blocks(len(self), 4096))
+        rows = self._photographs
+        parts = (self.read(rows.iloc[block]) for block in blocks(len(rows), 4096))
         reasons = np.concatenate([utility_scores(rois)["reason"] for rois in parts])
         bad = reasons != ""
         if bad.all():
             raise ProtocolError(f"every image of {self.name} is rejected; the first as '{reasons[0]}'")
-        rejected = self.samples.loc[bad, [*KEY, "path"]].assign(step="quality", cause=reasons[bad])
-        return self._with(self.samples[~bad], pd.concat([self.failures, rejected], ignore_index=True))
+        rejected = rows.loc[bad, [*KEY, "path"]].assign(step="quality", cause=reasons[bad])
+        return self._without(rejected, pd.concat([self.failures, rejected], ignore_index=True))
 
     def fingerprint(self) -> str:
         """Return a SHA-256 that changes with any label or picture, but not with the folder's place."""
         return audit.fingerprint(*self._digests)
 
     @cached_property
+    def _photographs(self) -> pd.DataFrame:
+        """The photographed rows, and those that the mixed rows are made from."""
+        if not self.samples["mixed"].any():
+            return self.samples
+        return self._store.samples.merge(ingredients(self.samples).drop_duplicates())
+
+    @cached_property
     def _digests(self) -> tuple[pd.DataFrame, list[bytes]]:
-        photographed = self.samples[~self.samples["mixed"]]
-        return photographed, self._store.digests(photographed)
+        return self._photographs, self._store.digests(self._photographs)
+
+    def _without(self, photographs: pd.DataFrame, failures: pd.DataFrame) -> Self:
+        """Return the set without some photographs, and without what is mixed from them."""
+        gone = ingredients(self.samples).reset_index().merge(photographs[KEY])["index"]
+        return self._with(self.samples.drop(gone), failures)
 
     def _known_light(self, light: str | None) -> str:
         lights = self.lights
@@ -230,7 +256,7 @@ class Dataset:
     def _repr_html_(self) -> str:
         findings = {
             "Gaps": self.gaps(),
-            "Duplicates": self.duplicates(),
+            "Duplicates": self.duplicates().drop(columns="original"),
             "Failures to acquire": self.failures,
         }
         return audit.summary_html(repr(self), self.samples, findings)

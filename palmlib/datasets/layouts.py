@@ -108,7 +108,7 @@ def _warn_of_strays(strays: set[str], layout: str) -> None:
 
 def _unknown_layout(problem: str, pictures: list[str]) -> DataError:
     examples = list(dict.fromkeys(pictures[i * (len(pictures) - 1) // 3] for i in range(4)))
-    guess = suggest_pattern(examples[1 % len(examples)])
+    guess = suggest_pattern(pictures)
     return UnknownLayoutError(
         f"{problem}. It holds {len(pictures)} pictures, such as\n    "
         + "\n    ".join(examples)

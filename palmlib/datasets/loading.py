@@ -53,6 +53,7 @@ def load(
     earlier = earlier_failures(samples)
     samples, store, failures = store_pictures(samples, file_pictures, holds if earlier is None else "rois")
     if earlier is not None:
+        store.is_cropped = True
         failures = earlier if lights is None else earlier[earlier["light"].isin(samples["light"])]
     if failures is not None and len(failures):
         warnings.warn(

@@ -4,6 +4,7 @@ import csv
 import io
 import os
 import re
+import warnings
 from pathlib import Path
 
 import pandas as pd
@@ -20,8 +21,8 @@ _COLUMNS = ("path", "palm", "hand", "session", "sample", "light", "bit_depth", "
 _ALIASES = {name.replace("_", ""): name for name in _COLUMNS} | {
     **dict.fromkeys(("file", "filename", "filepath", "image", "imagepath"), "path"),
     **dict.fromkeys(("palmid", "subject", "subjectid"), "palm"),
-    **dict.fromkeys(("band", "wavelength", "illumination"), "light"),
-    **{"side": "hand", "sessionid": "session", "sampleid": "sample"},
+    **dict.fromkeys(("band", "wavelength", "illumination", "led", "colour", "color", "spectrum"), "light"),
+    **{"side": "hand", "sessionid": "session", "visit": "session", "sampleid": "sample"},
 }
 _SPREADSHEET_ERROR = r"#(N/A|[A-Z/0]+[!?])"
 _TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
@@ -91,6 +92,13 @@ def _column_positions(manifest: Path, header: list[str]) -> dict[str, int]:
             raise DataError(f"{manifest}: the columns {headings} both name the {column}; keep one")
         if candidates:
             positions[column] = (exact or candidates)[0]
+    unused = [f"'{heading}'" for heading in header if heading and _column_of(heading) is None]
+    if unused and (absent := [column for column in ("session", "light") if column not in positions]):
+        warnings.warn(
+            f"{manifest} has no {' or '.join(absent)} column, and palmlib does not use {name_some(unused)}. "
+            "Rename a column if it holds that",
+            stacklevel=2,
+        )
     return positions
 
 
@@ -123,5 +131,8 @@ def _checked(manifest: Path, table: pd.DataFrame) -> pd.DataFrame:
     paths = table["path"].map(lambda path: str(folder / path.replace("\\", "/")))
     refuse(paths.duplicated(), "path", "is listed twice")
     if missing := [f"{path} (line {line})" for line, path in paths.items() if not os.path.isfile(path)]:  # noqa: PTH113
-        raise DataError(f"{manifest} lists files that do not exist: {name_some(missing)}")
+        raise DataError(
+            f"{manifest} lists files that do not exist: {name_some(missing)}. "
+            "Restore them, or delete their rows"
+        )
     return table.assign(path=paths)

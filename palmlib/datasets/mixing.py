@@ -7,7 +7,7 @@ import pandas as pd
 
 from ..lights import COMPOSITES
 from ..parallel import blocks
-from .samples import CUBE
+from .samples import CUBE, KEY
 from .stores import Store, stack_blocks
 
 
@@ -20,6 +20,14 @@ def mixed_rows(samples: pd.DataFrame) -> Iterator[pd.DataFrame]:
         complete = usable[usable.groupby(CUBE)["light"].transform("size") == len(primaries)]
         if len(complete):
             yield complete.drop_duplicates(CUBE).assign(light=light, mixed=True, path="")
+
+
+def ingredients(rows: pd.DataFrame) -> pd.DataFrame:
+    """Return the labels of the photographs that each row is, or is mixed from, under that row's index."""
+    if not rows["mixed"].any():
+        return rows[KEY]
+    lights = rows["light"].where(~rows["mixed"], rows["light"].map(COMPOSITES))
+    return rows[CUBE].assign(light=lights).explode("light")
 
 
 def read_mixed(rows: pd.DataFrame, store: Store) -> np.ndarray:

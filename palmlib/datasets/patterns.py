@@ -19,6 +19,7 @@ _LIGHT = re.compile(
 )
 _HAND = re.compile(r"(?<![a-z])(?:left|right|l|r)(?![a-z])", re.IGNORECASE)
 _SESSION = re.compile(r"(?<![a-z0-9])(?:session|sess|visit|day|s)[ _-]?\d+(?![a-z0-9])", re.IGNORECASE)
+_WORDS = {"light": _LIGHT, "hand": _HAND, "session": _SESSION}
 # Folders that split a set without naming palms. Read as palms, they would give nonsense rates.
 _SPLITS = re.compile(
     r"_?(train(ing)?|test(ing)?|val(idation)?|gallery|probes?|enroll?(ed|ment)?|quer(y|ies)|raw|rois?|frames"
@@ -32,6 +33,7 @@ def labels_by_pattern(paths: list[str], pattern: str) -> pd.DataFrame:
     expression = _compile(pattern)
     matches = ((path, expression.search("/" + path)) for path in sorted(paths, key=natural_key))
     rows = [{"path": path} | {k: v.strip() for k, v in m.groupdict().items()} for path, m in matches if m]
+    _refuse_swallowed_lights(list(dict.fromkeys(row["palm"] for row in rows)), pattern)
     return pd.DataFrame(rows)
 
 
@@ -87,34 +89,57 @@ def labels_by_folders(paths: list[str]) -> pd.DataFrame | None:
         return None
     labels["palm"] = unexplained[0]
     stems = [splitext(name)[0] for name in names]
-    return pd.DataFrame(_labels_in_names(stems, labels) | labels)
+    return pd.DataFrame({**_labels_in_names(stems, labels), **labels}).dropna()
 
 
-def _labels_in_names(stems: list[str], known: dict[str, list[str]]) -> dict[str, list[str]]:
-    """Take the light, hand and session out of file names that all give one; the rest names the sample."""
-    labels = {}
+def _labels_in_names(stems: list[str], known: dict[str, list[str]]) -> dict[str, list[str | None]]:
+    """Take the light, hand and session out of file names where most give one; the rest names the sample."""
+    labels: dict[str, list[str | None]] = {}
     stems = [
         re.sub(rf"^{re.escape(palm)}[ _-]+(?=.)", "", stem)
         for stem, palm in zip(stems, known["palm"], strict=True)
     ]
-    for field, expression in {"light": _LIGHT, "hand": _HAND, "session": _SESSION}.items():
-        found = [match for stem in stems if (match := expression.search(stem))]
-        if field not in known and len(found) == len(stems):
-            labels[field] = [match[0] for match in found]
+    for field, expression in _WORDS.items():
+        found = [match and match[0] for match in map(expression.search, stems)]
+        if field not in known and 2 * found.count(None) < len(found):
+            labels[field] = found
             stems = [expression.sub("", stem, count=1) for stem in stems]
-    return labels | {"sample": stems}
+    return labels | {"sample": list(stems)}
 
 
-def suggest_pattern(path: str) -> str:
-    """Return a first guess at the pattern of one file's name."""
-    stem = splitext(path.rpartition("/")[2])[0]
-    stem = _LIGHT.sub("{light}", stem, count=1)
-    fields = {1: ["palm"], 2: ["palm", "sample"], 3: ["palm", "session", "sample"]}.get(
-        len(re.findall(r"\d+", stem))
-    )
-    if fields is None:
+def _refuse_swallowed_lights(palms: list[str], pattern: str) -> None:
+    """Refuse a pattern with too few fields, whose ``{palm}`` has taken the light too."""
+    lights = [_LIGHT.search(re.sub(r"^[^\W_]*", "", palm)) for palm in palms]
+    if all(lights) and len({match[0].lower() for match in lights if match}) > 1:
+        raise InputError(
+            f"with the pattern '{pattern}', every palm's ID holds a light, as '{palms[0]}' does. "
+            "Give each part of the name a field, or *"
+        )
+
+
+def suggest_pattern(paths: list[str]) -> str:
+    """Return a guess at the pattern that most of the files' names follow."""
+    stems = [splitext(path.rpartition("/")[2])[0] for path in paths[:: max(1, len(paths) // 1000)]]
+    for word in (r"([^\W_]+)", r"(\d+|[^\W\d_]+)"):  # names with separators, then such as "P01S2"
+        split = [re.split(word, stem) for stem in stems]
+        usual = Counter(map(len, split)).most_common(1)[0][0]
+        columns = zip(*(parts for parts in split if len(parts) == usual), strict=True)
+        pieces = [_piece(column, is_word=index % 2 == 1) for index, column in enumerate(columns)]
+        free = [index for index, piece in enumerate(pieces) if piece is None]
+        if len(free) > 1:
+            break
+    else:
         return "{palm}_{light}_{sample}"
-    if fields == ["palm"] and (named := re.fullmatch(r"[^\W\d_]+([ _-]\D*)\d+(\D*)", stem)):
-        return f"{{palm}}{named[1]}{{sample}}{named[2]}"
-    remaining = iter(fields)
-    return re.sub(r"\d+", lambda _: f"{{{next(remaining)}}}", stem)
+    fields = dict.fromkeys(free, "*") | {free[-2]: "*" if "{session}" in pieces else "{session}"}
+    fields |= {free[0]: "{palm}", free[-1]: "{sample}"}
+    return "".join(fields.get(index, piece or "") for index, piece in enumerate(pieces))
+
+
+def _piece(column: tuple[str, ...], *, is_word: bool) -> str | None:
+    """Return the text or the field that stands at one place in the names, or None if that is unclear."""
+    for field, expression in _WORDS.items():
+        if sum(map(bool, map(expression.fullmatch, column))) > 0.9 * len(column):
+            # "s01" is a session unless there are as many as there might be subjects.
+            return f"{{{field}}}" if field != "session" or len(set(column)) <= 4 else None
+    commonest, count = Counter(column).most_common(1)[0]
+    return commonest if not is_word or count > 0.9 * len(column) else None

@@ -39,6 +39,8 @@ def tidy_samples(labels: pd.DataFrame) -> pd.DataFrame:
         table["palm"] += "_" + _each(table.pop("hand"), _hand_letter)
     table["light"] = _each(table["light"], light_name) if "light" in table else UNKNOWN
     table["session"] = _session_numbers(table["session"]) if "session" in table else 1
+    if "sample" not in table:
+        table["registered"] = table.get("registered", True) & _has_even_lights(table)
     table["sample"] = _sample_numbers(table)
     defaults = {"mixed": False, "registered": True, "path": ""}
     table = table.assign(**{column: value for column, value in defaults.items() if column not in table})
@@ -114,6 +116,12 @@ def _session_numbers(column: pd.Series) -> pd.Series:
             "comes first. Write them as 2024-12-31, or number them 1, 2, ..."
         )
     return labels.map(dict(zip(distinct, order.astype(int), strict=True)))
+
+
+def _has_even_lights(table: pd.DataFrame) -> pd.Series:
+    """Tell where every light has as many images. Elsewhere their order cannot say which form a cube."""
+    counts = table.groupby(["palm", "session", "light"])["light"].transform("size")
+    return counts.groupby([table["palm"], table["session"]]).transform("nunique") == 1
 
 
 def _sample_numbers(table: pd.DataFrame) -> pd.Series:

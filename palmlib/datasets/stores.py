@@ -63,7 +63,7 @@ class ArrayPictures:
 class Store(ABC):
     """Gives the pixels of photographed rows of a sample table."""
 
-    has_frames = False
+    has_frames = is_cropped = False
     samples: pd.DataFrame
     """Every photographed row, so that a selection can still be mixed from its primaries."""
 
@@ -116,7 +116,7 @@ def _read_rois(named: list[tuple[str, Picture]], max_aspect: float) -> np.ndarra
 class CroppedStore(Store):
     """Whole frames, read when asked for, and the ROIs that were cut from them."""
 
-    has_frames = True
+    has_frames = is_cropped = True
 
     def __init__(self, samples: pd.DataFrame, pictures: Pictures, rois: list[np.ndarray]) -> None:
         self.samples, self.pictures = samples, pictures

@@ -9,7 +9,7 @@ import pandas as pd
 from ..compiled import kernel
 from .metrics import Roc, accepted, crossing, cumulative_matches
 from .protocols import Protocol
-from .resampling import interval, paired_differences, ratio_replicates, resample_palms
+from .resampling import paired_differences, ratio_replicates, resample_palms, share_interval
 
 
 @dataclass(frozen=True)
@@ -54,14 +54,19 @@ class Comparisons:
         fnmr = 1 - _accepted_shares(self.genuine, thresholds, times, palm, ("probe",))
         return np.where(np.isnan(fmr[:, 0] + fnmr[:, 0]), np.nan, crossing(fmr, fnmr))
 
+    def eer_interval(self, replicates: np.ndarray) -> tuple[float, float]:
+        """Return the EER's 95% interval in per cent, given its replicates in per cent."""
+        return share_interval(replicates, self.roc.eer * self.roc.genuine, self.roc.genuine)
+
     def summary(self, *, fmr: float = 1e-4, seed: int = 0) -> dict[str, float]:
         """Return the rates in per cent with their counts, and 95% intervals by resampling palms."""
         palm, palms = pd.factorize(self.rows["palm"])
         draws = resample_palms(len(palms), 1000, seed)
-        low, high = eer_interval(100 * self.eer_replicates(draws, palms), self.roc.genuine)
+        low, high = self.eer_interval(100 * self.eer_replicates(draws, palms))
         probed, first = palm[self.ranks["probe"]], self.ranks["rank"] == 1
         per_palm = (np.bincount(probed, weights, len(palms)) for weights in (first, None))
-        rank_low, rank_high = interval(ratio_replicates(next(per_palm), next(per_palm), draws))
+        identified = 100 * ratio_replicates(next(per_palm), next(per_palm), draws)
+        rank_low, rank_high = share_interval(identified, first.sum(), len(first))
         point = self.roc.at_fmr(fmr)
         resolved = self.roc.impostor * fmr >= 1
         return {
@@ -74,8 +79,8 @@ class Comparisons:
             "genuine_pairs": self.roc.genuine,
             "impostor_pairs": self.roc.impostor,
             "rank1": 100 * first.mean(),
-            "rank1_low": 100 * (rank_low if rank_low < 1 else max(0, 1 - 3 / len(first))),
-            "rank1_high": 100 * rank_high,
+            "rank1_low": rank_low,
+            "rank1_high": rank_high,
             "rank1_errors": int((~first).sum()),
             "probes": len(first),
             "d_prime": self.d_prime,
@@ -88,6 +93,20 @@ class Comparisons:
             pd.DataFrame(pairs).drop(columns="weight").assign(kind=kind) for kind, pairs in kinds.items()
         ]
         return pd.concat(tables, ignore_index=True)
+
+    def suspects(self) -> pd.DataFrame:
+        """Return the pairs of palm IDs that may be one palm, or share a mislabelled image.
+
+        Their closest images, at positions ``probe`` and ``gallery`` of `rows`, are closer than the median
+        genuine pair. ``pairs`` counts such pairs of images.
+        """
+        close = self.impostor_sample[self.impostor_sample["distance"] < np.median(self.genuine["distance"])]
+        palms = self.rows["palm"].to_numpy()
+        sides = np.sort([palms[close["probe"]], palms[close["gallery"]]], axis=0)
+        table = pd.DataFrame(close).assign(palm=sides[0], other_palm=sides[1])
+        closest = {column: (column, "first") for column in ("probe", "gallery", "distance")}
+        found = table.groupby(["palm", "other_palm"], sort=False).agg(pairs=("weight", "sum"), **closest)
+        return found.astype({"pairs": int}).reset_index()
 
 
 def _accepted_shares(
@@ -117,13 +136,6 @@ def _add_pairs(
         second = times[palms[pair, 1]] if palms.shape[1] == 2 else once
         for resample in range(len(row)):
             row[resample] += share * first[resample] * second[resample]
-
-
-def eer_interval(replicates: np.ndarray, genuine: int) -> tuple[float, float]:
-    """Return the 95% interval of an EER in per cent, given its replicates and the genuine pairs' number."""
-    low, high = interval(replicates)
-    # Resampling cannot see errors that never happened; three in n bounds their rate (the rule of three).
-    return low, max(high, min(50, 300 / genuine))
 
 
 def paired_replicates(results: Mapping[str, Comparisons], seed: int) -> dict[str, np.ndarray]:

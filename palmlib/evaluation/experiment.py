@@ -11,6 +11,7 @@ import pandas as pd
 from ..datasets import Dataset
 from ..datasets.samples import CUBE, name_some
 from ..errors import ProtocolError
+from ..lights import leds_of, light_label
 from ..matching import DEFAULT_MATCHER, Matcher, as_matcher, fuse
 from ..matching.subspace import SubspaceMatcher
 from ..parallel import blocks
@@ -171,9 +172,10 @@ def summarize(
     """Return a row of `Comparisons.summary` for each matcher and light, with the failures to acquire."""
     rows = []
     for (matcher, light), result in results.items():
-        failed = data.failures[data.failures["light"].isin([light, *light.split("+")])].drop_duplicates(CUBE)
-        label = f"{light} (mixed)" if result.rows["mixed"].any() else light
-        head = {"matcher": matcher, "light": label, "protocol": result.protocol.name}
+        mixed = result.rows["mixed"].any()
+        needed = leds_of(light) if mixed else [light, *light.split("+")]
+        failed = data.failures[data.failures["light"].isin(needed)].drop_duplicates(CUBE)
+        head = {"matcher": matcher, "light": light_label(light, mixed), "protocol": result.protocol.name}
         rows.append(head | result.summary(fmr=fmr, seed=seed) | {"failures_to_acquire": len(failed)})
     return pd.DataFrame(rows).assign(source=data.source)
 

@@ -14,7 +14,7 @@ from ..errors import ProtocolError
 from ..geometry import ROI_SIZE
 from ..parallel import blocks
 from ..preprocessing import standardize
-from .comparisons import Comparisons, eer_interval, paired_replicates
+from .comparisons import Comparisons, paired_replicates
 from .experiment import MatcherLike, can_keep, complete_cubes, fused, measure
 from .protocols import Fold, plan
 from .resampling import paired_differences
@@ -70,7 +70,7 @@ class Ranking:
 
     def _row(self, light: str) -> dict[str, object]:
         result = self.results[light]
-        low, high = eer_interval(self._replicates[light], result.roc.genuine)
+        low, high = result.eer_interval(self._replicates[light])
         return {
             "light": light,
             "image": "mixed" if result.rows["mixed"].any() else "photographed",

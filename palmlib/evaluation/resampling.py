@@ -1,6 +1,7 @@
 """Intervals and paired tests by resampling palms: images of one palm are not independent, palms are."""
 
 from collections.abc import Mapping
+from statistics import NormalDist
 
 import numpy as np
 import pandas as pd
@@ -33,6 +34,20 @@ def interval(replicates: np.ndarray, confidence: float = CONFIDENCE) -> tuple[fl
     """Return the percentile interval, leaving out resamples in which the figure is undefined."""
     low, high = np.nanquantile(replicates, [(1 - confidence) / 2, (1 + confidence) / 2])
     return float(low), float(high)
+
+
+def share_interval(replicates: np.ndarray, count: float, total: int) -> tuple[float, float]:
+    """Return the 95% interval in per cent of `count` in `total`, given its replicates in per cent.
+
+    Resampling cannot see errors that never happened, so it is at least as wide as Wilson's binomial one.
+    """
+    z = NormalDist().inv_cdf((1 + CONFIDENCE) / 2)
+    centre, reach = count + z**2 / 2, z * np.sqrt(count * (total - count) / total + z**2 / 4)
+    least, most = (
+        100 * float(np.clip(end / (total + z**2), 0, 1)) for end in (centre - reach, centre + reach)
+    )
+    low, high = interval(replicates)
+    return min(low, least), max(high, most)
 
 
 def mean_interval(

@@ -15,7 +15,7 @@ from ..matching.subspace import TwoDirectionalPCA
 from ..parallel import blocks, one_blas_thread, parallel_map
 from ..preprocessing.standardizing import standard_scaling
 from .protocols import Fold, plan
-from .resampling import interval, paired_differences, ratio_replicates, resample_palms
+from .resampling import paired_differences, ratio_replicates, resample_palms, share_interval
 
 CU_VALUES = (0.5, 0.55, 0.6, 0.65, 0.7, 0.75, 0.8, 0.85, 0.9, 0.95)
 
@@ -56,7 +56,7 @@ class Sweep:
         for light, hits in self.correct.items():
             best = hits.sum(axis=0).argmax()
             correct, total = int(hits[:, best].sum()), int(self.total[light].sum())
-            low, high = interval(replicates[light])
+            low, high = share_interval(replicates[light], correct, total)
             image = "mixed" if self.mixed[light] else "photographed"
             rows.append(
                 (light, image, 100 * correct / total, low, high, correct, total, self.cu_values[best])

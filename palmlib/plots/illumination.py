@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 
-from ..lights import PAPER_LIGHTS, WAVELENGTHS, leds_of
+from ..lights import PAPER_LIGHTS, WAVELENGTHS, leds_of, light_label
 from .style import figure, light_style, plain
 
 
@@ -36,7 +36,7 @@ def accuracy_against_cu(curves: pd.DataFrame, mixed: dict[str, bool]) -> Figure:
             ax.plot(
                 curves.index,
                 curves[light],
-                label=plain(light) + " (mixed)" * mixed[light],
+                label=plain(light_label(light, mixed[light])),
                 **light_style(light),
             )
     best = curves.max()
@@ -53,11 +53,8 @@ def _intervals(ax: Axes, table: pd.DataFrame, value: str, low: str, high: str) -
         style = light_style(entry["light"])
         ax.plot([entry[low], entry[high]], [row, row], color=style["color"])
         ax.plot(entry[value], row, color=style["color"], marker=style["marker"], markersize=6)
-    mixed = table["image"] == "mixed" if "image" in table else [False] * len(table)
-    labels = [
-        plain(light) + " (mixed)" * is_mixed for light, is_mixed in zip(table["light"], mixed, strict=True)
-    ]
-    ax.set_yticks(range(len(table)), labels)
+    labels = map(plain, map(light_label, table["light"], table["image"] == "mixed"))
+    ax.set_yticks(range(len(table)), list(labels))
     ax.set_ylim(len(table) - 0.5, -0.5)
     ax.grid(axis="x")
 
@@ -97,7 +94,8 @@ def eer_grid(table: pd.DataFrame, lights: list[str]) -> Figure:
         colour = "white" if value > 0 and shade(value) > 0.6 else "black"
         ax.text(column + 0.5, row + 0.5, f"{value:.3f}", ha="center", va="center", color=colour, fontsize=8)
     ax.set_xticks(
-        np.arange(eers.shape[1]) + 0.5, [plain(name) + "\n(mixed)" * (name in mixed) for name in lights]
+        np.arange(eers.shape[1]) + 0.5,
+        [plain(light_label(name, name in mixed)).replace(" (", "\n(") for name in lights],
     )
     ax.set_yticks(np.arange(len(eers)) + 0.5, map(plain, eers.index))
     ax.set(ylim=(len(eers), 0), title="EER (%), lighter is better")

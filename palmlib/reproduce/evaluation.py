@@ -8,24 +8,12 @@ from typing import Any
 import pandas as pd
 
 from ..datasets import Dataset
-from ..datasets.audit import names_of
-from ..evaluation import Comparisons, compare_all, summarize
+from ..evaluation import compare_all, summarize
+from ..lights import UNKNOWN
 from ..plots import recognition
 from .folder import RunFolder
+from .recognition import report_rates, with_names
 from .study import Study
-
-RATES_CAPTION = (
-    "Error rates in per cent, with 95% intervals by resampling palms. FNMR is at the FMR shown, and is left "
-    "out where there are too few impostor pairs to measure that."
-)
-
-
-def rates_method(result: Comparisons) -> str:
-    """Return how the error rates were measured, for a methods paragraph."""
-    return (
-        f"In the protocol, {result.protocol.description}. The equal error rate (EER) is where the linearly "
-        "interpolated ROC curve crosses FMR = FNMR. The 95% intervals come from resampling palms."
-    )
 
 
 def write_evaluation(
@@ -37,10 +25,11 @@ def write_evaluation(
     fmr: float,
     accepted_only: bool,
     loading: dict[str, Any],
-) -> tuple[pd.DataFrame, Path]:
-    """Evaluate the matchers under each light, write a run folder, and return the table and its page.
+) -> tuple[pd.DataFrame, list[str], Path]:
+    """Evaluate the matchers under each light, and write a run folder.
 
-    `loading` is how `data` was opened, for ``run.json``.
+    `loading` is how `data` was opened, for ``run.json``. Returns the table, the verdict with any notes, and
+    the page's path.
     """
     parameters = loading | {
         "matchers": matchers,
@@ -53,40 +42,51 @@ def write_evaluation(
         data = study.use(data, accepted_only=accepted_only)
         results = compare_all(data, matchers, protocol)
         table = summarize(data, results, fmr=fmr)
-        study.table("evaluation", table.drop(columns="source"), caption=RATES_CAPTION)
-        for matcher in table["matcher"].unique():
-            lights = {light: result for (name, light), result in results.items() if name == matcher}
-            curves, distances = recognition.det_and_cmc(lights), recognition.distance_histograms(lights)
-            study.figure(f"det_cmc_{matcher}", curves, caption=f"Errors of the matcher '{matcher}'.")
-            study.figure(f"distances_{matcher}", distances, caption=f"Distances of the matcher '{matcher}'.")
-        worst = pd.concat(_worst_pairs(*key, result) for key, result in results.items())
-        study.table("worst_pairs", worst, caption="The worst pairs. Wrong labels and bad crops show up here.")
-        study.method(rates_method(next(iter(results.values()))))
-        study.verdict(_verdict(table))
+        report_rates(study, table, results)
+        if len(data.lights) > 1:
+            study.method("Lights were fused by their mean distance.")
+            groups = {
+                f"_{matcher}": {light: result for (name, light), result in results.items() if name == matcher}
+                for matcher in table["matcher"].unique()
+            }
+        else:
+            groups = {"": {matcher: result for (matcher, _), result in results.items()}}
+        for suffix, group in groups.items():
+            whose = f"'{suffix[1:]}' under each light" if suffix else "each matcher"
+            study.figure(f"det_cmc{suffix}", recognition.det_and_cmc(group), caption=f"Errors of {whose}.")
+            distances = recognition.distance_histograms(group)
+            study.figure(f"distances{suffix}", distances, caption=f"Distances of {whose}.")
+        ranked = table.sort_values(["eer", "d_prime"], ascending=[True, False])
+        best = list(results.values())[ranked.index[0]]
+        caption = f"The worst pairs of {_name(ranked.iloc[0])}. Wrong labels and bad crops show up here."
+        study.table("worst_pairs", with_names(best.worst(10), best), caption=caption)
+        study.verdict(_verdict(ranked))
         record = study.record | {"title": "Recognition accuracy", "parameters": parameters}
-        return table, folder.publish([record], parameters)
+        return table, record["verdicts"] + record.get("notes", []), folder.publish([record], parameters)
 
 
-def _worst_pairs(matcher: str, light: str, result: Comparisons) -> pd.DataFrame:
-    pairs = result.worst(3)
-    names = {side: names_of(result.rows.iloc[pairs[side]]) for side in ("probe", "gallery")}
-    return pd.DataFrame(
-        {"matcher": matcher, "light": light, "kind": pairs["kind"], **names, "distance": pairs["distance"]}
-    )
+def _name(row: pd.Series) -> str:
+    return f"'{row['matcher']}'" + ("" if row["light"] == UNKNOWN else f" under {row['light']} light")
 
 
-def _verdict(table: pd.DataFrame) -> str:
-    ranked = table.sort_values(["eer", "d_prime"], ascending=[True, False])
+def _verdict(ranked: pd.DataFrame) -> str:
     best = ranked.iloc[0]
-    light = "" if best["light"] == "unknown" else f" under {best['light']} light"
-    text = (
-        f"The matcher '{best['matcher']}'{light} has an EER of {best['eer']:.3f}% (95% interval "
-        f"{best['eer_low']:.3f} to {best['eer_high']:.3f}) and identifies "
-        f"{best['probes'] - best['rank1_errors']:,} of {best['probes']:,} probes."
+    figures = (
+        f"{_name(best)} has an EER of {best['eer']:.3f}% (95% interval {best['eer_low']:.3f} to "
+        f"{best['eer_high']:.3f}) and identifies {best['probes'] - best['rank1_errors']:,} of "
+        f"{best['probes']:,} probes."
     )
-    if len(table) > 1:
-        rivals = (ranked["eer_low"].iloc[1:] <= best["eer_high"]).sum()
-        text += f" That is the best of {len(table)} rows; {rivals} other intervals overlap its own."
+    rivals = (ranked["eer_low"].iloc[1:] <= best["eer_high"]).sum()
+    if len(ranked) == 1:
+        text = f"The matcher {figures}"
+    elif rivals:
+        text = (
+            f"No row is best beyond doubt: {rivals} of the other {len(ranked) - 1} have intervals that overlap "
+            f"the lowest. There, {figures} The studies 'matchers' and "
+            "'best_light' of `palmlib reproduce` make sharper, paired tests on the same pairs."
+        )
+    else:
+        text = f"The best of {len(ranked)} rows, with an interval below all others: {figures}"
     if best["failures_to_acquire"]:
         text += f" These rates leave out {best['failures_to_acquire']} failure(s) to acquire."
     return text

@@ -1,6 +1,6 @@
 """Turn a run's record into its page and into the pieces of a manuscript."""
 
-import json
+import re
 import shutil
 from pathlib import Path
 from typing import Any
@@ -9,9 +9,10 @@ import jinja2
 
 from ..tables import escape_latex
 
-REPORT_FILES = ["methods.tex", "figures.tex", "references.bib", "index.html", "run.json"]
+REPORT_FILES = ["methods.tex", "figures.tex", "references.bib", "index.html"]
 
 _HERE = Path(__file__).parent
+_CITATION = re.compile(r" \(@([a-z0-9]+)\)")  # "(@key)" in a method names an entry of references.bib
 _SUFFIXES = {"figure": ("png", "pdf"), "table": ("csv", "tex")}
 
 
@@ -36,16 +37,18 @@ def methods_paragraph(study: dict[str, Any]) -> str:
             f"{data['sessions']} session{'s' * (data['sessions'] > 1)}{lights} (from {origin}; fingerprint "
             f"{data['fingerprint'][:12]})."
         )
+        if data.get("cropped"):
+            sentences.append(
+                "ROIs of 128×128 pixels were cut by palmlib, from the finger valleys (@zhang2003online)."
+            )
         if data["failures"]:
             sentences.append(
                 f"A further {data['failures']} gave no usable ROI and count as failures to acquire."
             )
         if data["duplicates"]:
-            sentences.append(f"Duplicate pictures ({data['duplicates']}) were left out.")
+            sentences.append(f"Of the images, {data['duplicates']} repeated another and were left out.")
     versions, seed = study["versions"], study.get("parameters", {}).get("seed", 0)
-    software = (
-        f"The analysis used palmlib {versions['palmlib']} on Python {versions['python']}, with seed {seed}."
-    )
+    software = f"The analysis used palmlib {versions['palmlib']} (@palmlib) on Python {versions['python']}, with seed {seed}."
     return " ".join([*sentences, *study.get("methods", []), software])
 
 
@@ -63,15 +66,16 @@ def write_report(run: dict[str, Any], folder: Path) -> None:
     done = [study for study in run["studies"] if "not_run" not in study]
     figures = [item for study in done for item in study.get("items", []) if item["kind"] == "figure"]
     methods = {study["name"]: methods_paragraph(study) for study in done}
+    plain = {name: _CITATION.sub("", text) for name, text in methods.items()}
+    cited = {name: _CITATION.sub(r"~\\cite{\1}", escape_latex(text)) for name, text in methods.items()}
     template = jinja2.Template((_HERE / "index.html.j2").read_text(encoding="utf-8"), autoescape=True)
     real = any(data["source"] == "real" for study in done for data in study.get("data", []))
     shows_images = any(item["shows_palms"] and item["source"] == "real" for item in figures)
     texts = {
-        "index.html": template.render(run=run, methods=methods, real=real, shows_images=shows_images),
-        "run.json": json.dumps(run, indent=1),
+        "index.html": template.render(run=run, methods=plain, real=real, shows_images=shows_images),
         "figures.tex": "% Needs \\usepackage{graphicx}\n" + "\n".join(map(_figure_latex, figures)),
         "methods.tex": "\n".join(
-            f"\\paragraph{{{escape_latex(name)}}} {escape_latex(text)}\n" for name, text in methods.items()
+            f"\\paragraph{{{escape_latex(name)}}} {text}\n" for name, text in cited.items()
         ),
     }
     for name, text in texts.items():

@@ -44,8 +44,8 @@ def reproduce(
     out
         The run folder. It changes only once every notebook has run, and keeps other studies' results.
     only
-        Notebooks' names without their numbers. By default all run, and one whose needs the data do not
-        meet is reported as not run.
+        Notebooks' names without their numbers. By default all run. One whose needs the data do not meet
+        is reported as not run.
     notebooks
         A folder of edited copies, to run in place of the shipped notebooks.
     parameters
@@ -66,10 +66,10 @@ def reproduce(
             try:
                 records.append(_run(name, notebook, values, folder.staging, environment, label))
             except ProtocolError as lack:
-                if only:
-                    raise ProtocolError(f"notebook '{name}' cannot run on these data: {lack}") from None
                 print(f"{label}: not run, as {lack}", file=sys.stderr)
                 records.append({"name": name, "parameters": values, "not_run": str(lack)})
+        if all("not_run" in record for record in records):
+            raise ProtocolError(f"notebook '{name}' cannot run on these data: {records[-1]['not_run']}")
         return folder.publish(records, settings)
 
 

@@ -76,6 +76,7 @@ class Study:
                 "palms": len(dataset.palms),
                 "sessions": len(dataset.sessions),
                 "lights": dataset.lights,
+                "cropped": dataset.is_cropped,
                 "failures": len(dataset.failures),
                 "duplicates": len(dataset.duplicates()),
                 "fingerprint": dataset.fingerprint(),
@@ -109,18 +110,29 @@ class Study:
         self._show(f"{caption} {stamp}", "<p><small>{}</small></p>")
 
     def table(
-        self, name: str, table: pd.DataFrame, *, caption: str, decimals: int = 3, source: str | None = None
+        self,
+        name: str,
+        table: pd.DataFrame,
+        *,
+        caption: str,
+        decimals: int = 3,
+        source: str | None = None,
+        shown: pd.DataFrame | None = None,
     ) -> None:
-        """Save `table` as CSV, with a ``source`` column, and as LaTeX, and show it."""
+        """Save `table` as CSV, with a ``source`` column, and as LaTeX, and show it.
+
+        `shown` is a briefer form of it for readers; the CSV file then still has everything.
+        """
         source, stamp = self._source(source)
         caption = f"{caption} {stamp}"
         table = table.reset_index() if any(table.index.names) else table
+        shown = table if shown is None else shown
         if self.out:
             tables = self.out / "tables"
             write_csv(table if "source" in table else table.assign(source=source), tables / f"{name}.csv")
-            latex = to_latex(table, caption=caption, label=name, decimals=decimals)
+            latex = to_latex(shown, caption=caption, label=name, decimals=decimals)
             (tables / f"{name}.tex").write_text(latex, encoding="utf-8")
-        text = as_text(table.head(_SHOWN_ROWS), decimals)
+        text = as_text(shown.head(_SHOWN_ROWS), decimals)
         if len(table) > _SHOWN_ROWS:
             caption += f" The first {_SHOWN_ROWS} of {len(table)} rows; the CSV file has all."
         cells = {"columns": list(map(str, text.columns)), "rows": text.to_numpy().tolist()}
@@ -129,7 +141,7 @@ class Study:
         self._display({"text/plain": f"{caption}\n{text.to_string(index=False)}", "text/html": markup})
 
     def method(self, text: str) -> None:
-        """Add sentences to the report's methods paragraph."""
+        """Add sentences to the report's methods paragraph. "(@key)" cites an entry of references.bib."""
         self.record["methods"].append(text)
         self._save()
 

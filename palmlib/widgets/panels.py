@@ -9,6 +9,7 @@ import pandas as pd
 from ..datasets import Dataset
 from ..datasets.audit import names_of
 from ..evaluation import compare
+from ..lights import light_label
 from ..matching import CompCode, ElasticMatcher, Matcher, TextureCode, TwoDirectionalPCA, as_matcher
 from ..preprocessing import standardize
 from ..quality import assess
@@ -37,7 +38,7 @@ def browse(data: Dataset) -> ipywidgets.VBox:
         if placing > len(cubes):
             return sentence(f"Palm {palm} was placed only {len(cubes)} time(s).")
         (session, sample), rows = cubes[placing - 1]
-        titles = rows["light"].where(~rows["mixed"], rows["light"] + " (mixed)")
+        titles = map(light_label, rows["light"], rows["mixed"])
         pictures = (picture(*view, stretch=stretch) for view in zip(data.read(rows), titles, strict=True))
         caption = f"Palm {palm}, session {session}, sample {sample}. {_source(data)}"
         return side_by_side(pictures) + sentence(caption)

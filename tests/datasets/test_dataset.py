@@ -135,3 +135,28 @@ def test_what_a_set_lacks_is_named():
         data.rois("yellow")
     with pytest.raises(pl.PalmError, match="no session 3"):
         data.select(sessions=[3])
+
+
+def test_a_mix_goes_when_one_of_its_primaries_does():
+    data = pl.simulate(3, sessions=1, samples=3, lights=["green", "red"])
+    rois = data.read(data.samples)
+    rois[1], rois[-1] = rois[0], 255  # a green copy, and a saturated red
+    labels = data.samples
+    yellow = (
+        pl.Dataset.from_arrays(rois, labels.palm, light=labels.light).with_mixes().select(lights="yellow")
+    )
+    assert [len(yellow), len(yellow.without_duplicates()), len(yellow.accepted())] == [9, 8, 8]
+    assert pl.evaluate(yellow.accepted().without_duplicates(), "compcode")["failures_to_acquire"].item() == 1
+
+
+def test_a_picture_under_two_palms_is_left_out_of_both():
+    rois = pl.simulate(2, sessions=1, samples=2, lights="red").rois()
+    data = pl.Dataset.from_arrays([*rois, rois[3]], list("aabba"))
+    assert data.without_duplicates().samples["palm"].tolist() == list("aab")
+
+
+def test_without_sample_numbers_a_missing_band_prevents_mixing():
+    rois = pl.simulate(1, samples=4, lights="red").rois()[:7]
+    lights = ["red", "green", "red", "green", "red", "red", "green"]
+    mixed = pl.Dataset.from_arrays(rois, list("aaaabbb"), light=lights).with_mixes()
+    assert mixed.rows("yellow")["palm"].tolist() == ["a", "a"]

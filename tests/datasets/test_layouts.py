@@ -1,3 +1,6 @@
+import re
+from itertools import product
+
 import pytest
 
 import palmlib as pl
@@ -137,3 +140,33 @@ def test_a_wrong_path_is_an_error(tmp_path):
     for path, cause in [(tmp_path / "nowhere", "no such folder"), (tmp_path, "no pictures"), ("", "empty")]:
         with pytest.raises(pl.PalmError, match=cause):
             pl.load(path)
+
+
+def test_one_stray_file_does_not_cost_the_others_their_labels(write_rois):
+    names = [
+        f"{palm}/{light}_s{session}_1.png" for palm in "ab" for light in ("red", "nir") for session in "12"
+    ]
+    with pytest.warns(UserWarning, match="preview.png"):
+        data = pl.load(write_rois([*names, "a/preview.png"]))
+    assert (data.lights, data.sessions, len(data)) == (["red", "nir"], [1, 2], 8)
+
+
+@pytest.mark.parametrize(
+    ("name", "pattern"),
+    [
+        ("{who}_{light}_s{visit}_{shot}", "{palm}_{light}_{session}_{sample}"),
+        ("{light}-{who} {visit} ({shot})", "{light}-{palm} {session} ({sample})"),
+        ("{who}{shot}", "{palm}{sample}"),
+    ],
+)
+def test_the_suggested_pattern_is_drawn_from_all_names(write_rois, name, pattern):
+    labels = product(["ann", "Bob", "cy"], ["red", "NIR"], "12", "123")
+    names = {name.format(who=a, light=b, visit=c, shot=d) + ".png" for a, b, c, d in labels}
+    with pytest.raises(pl.PalmError, match=re.escape(f"--pattern '{pattern}'")):
+        pl.load(write_rois(names))
+
+
+def test_a_pattern_with_too_few_fields_is_refused(write_rois):
+    folder = write_rois(["ann_red_s1_1.png", "ann_nir_s1_1.png", "bob_red_s1_1.png"])
+    with pytest.raises(pl.PalmError, match="holds a light, as 'ann_nir' does"):
+        pl.load(folder, "{palm}_{light}_{sample}")

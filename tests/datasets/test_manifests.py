@@ -80,3 +80,8 @@ def test_hostile_ids_survive_our_own_csv(write_rois):
     write_csv(pd.DataFrame({"path": ["1.png", "2.png", "3.png"], "palm": ids}), folder / "list.csv")
     data = pl.load(folder / "list.csv")
     assert set(data.palms) == set(ids)
+
+
+def test_a_column_that_may_hold_the_missing_label_is_named(load):
+    with pytest.warns(UserWarning, match="no session column.*'Round'"):
+        load(CLEAN.replace("session", "Round"))

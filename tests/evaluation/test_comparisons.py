@@ -1,3 +1,4 @@
+import re
 import shutil
 
 import cv2
@@ -145,7 +146,7 @@ def test_the_command_names_duplicates_and_leaves_them_out(data, tmp_path, palmli
     assert table[["matcher", "genuine_pairs"]].to_numpy().tolist() == [["compcode", 24], ["2dpca", 24]]
     page = (out / "index.html").read_text()
     assert "&lt;b&gt;0002_2_9.png" in page and "<b>0002" not in page
-    assert (out / "figures/det_cmc_compcode.pdf").read_bytes().startswith(b"%PDF")
+    assert (out / "figures/det_cmc.pdf").read_bytes().startswith(b"%PDF")
     with pytest.warns(UserWarning, match="0002_2_9"):
         assert pl.evaluate(pl.load(tmp_path / "set", pattern), "compcode").genuine_pairs.item() == 24
 
@@ -163,3 +164,17 @@ def test_rejected_images_can_be_left_out_and_then_count_as_failures(tmp_path, pa
     failure = pd.read_csv(tmp_path / "run" / "tables" / "evaluation_failures.csv").iloc[0]
     assert failure["path"].endswith("0002_1_2.png")
     assert failure["cause"].startswith("saturated")
+
+
+def test_one_palm_under_two_ids_is_pointed_out(tmp_path, palmlib_command):
+    data = pl.simulate(5, sessions=1, samples=6, lights=["green"])
+    for row, roi in zip(data.samples.itertuples(), data.rois(), strict=True):
+        palm = "again" if row.palm == "0003" and row.sample > 3 else row.palm
+        cv2.imwrite(str(tmp_path / f"{palm}_{row.sample}.png"), roi)
+    options = ["--pattern", "{palm}_{sample}", "--matcher", "compcode", "bocv", "--out", tmp_path / "run"]
+    printed = " ".join(palmlib_command("evaluate", tmp_path, *options)[1].split())
+    assert "1 pair(s) of palm IDs" in printed and "0003 and again" in printed
+    assert "No row is best beyond doubt" in printed
+    cited = re.findall(r"\\cite\{(\w+)\}", (tmp_path / "run" / "methods.tex").read_text())
+    assert len(cited) == 3
+    assert all(f"{{{key}," in (tmp_path / "run" / "references.bib").read_text() for key in cited)

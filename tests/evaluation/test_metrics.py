@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.stats import binomtest
 from sklearn.metrics import roc_curve, top_k_accuracy_score
 
 import palmlib as pl
@@ -15,6 +16,7 @@ from palmlib.evaluation import (
     paired_differences,
     resample_palms,
 )
+from palmlib.evaluation.resampling import share_interval
 from palmlib.evaluation.sweep import Sweep
 
 pytestmark = pytest.mark.filterwarnings("ignore:genuine pairs are typically")
@@ -118,3 +120,10 @@ def test_held_out_accuracy_takes_cu_from_the_other_half():
     )
     assert sweep.table()[["correct", "cu"]].to_numpy().tolist() == [[15, 0.5]]
     assert sweep.held_out()[["correct", "optimism"]].to_numpy().tolist() == [[5 + 6, 20]]
+
+
+@pytest.mark.parametrize(("count", "total"), [(16, 16), (9, 10), (0, 300)])
+def test_an_interval_is_never_narrower_than_wilsons(count, total):
+    wilson = binomtest(count, total).proportion_ci(method="wilson")
+    ours = share_interval(np.full(100, 100 * count / total), count, total)
+    assert ours == pytest.approx((100 * wilson.low, 100 * wilson.high))

@@ -91,6 +91,26 @@ def test_a_failed_run_changes_nothing_and_a_good_one_replaces_only_its_own(tiny,
     assert "<dd>&lt;b&gt;=</dd>" in (out / "index.html").read_text()
 
 
+def test_a_file_edited_since_the_last_run_is_kept(tiny, tmp_path, palmlib_command):
+    command = ("reproduce", "--notebooks", tiny, "--only", "tiny", "--out", tmp_path / "out")
+    palmlib_command(*command)
+    (tmp_path / "out/methods.tex").write_text("in my words")
+    assert "methods.tex moved to" in palmlib_command(*command)[1]
+    assert [file.read_text() for file in tmp_path.glob("out/edited-*/*")] == ["in my words"]
+
+
+def test_a_study_that_the_data_cannot_serve_does_not_cost_the_others(tiny, tmp_path, palmlib_command):
+    notebook = nbformat.read(tiny / "01_tiny.ipynb", as_version=4)
+    notebook.cells[2].source = "from palmlib.errors import ProtocolError\nraise ProtocolError('it needs red')"
+    nbformat.write(notebook, tiny / "02_needy.ipynb")
+    command = ("reproduce", "--notebooks", tiny, "--out", tmp_path / "out", "--only", "needy")
+    assert palmlib_command(*command, "tiny")[0] == 0
+    assert "Not run, as it needs red" in (tmp_path / "out/index.html").read_text()
+    assert (tmp_path / "out/tables/table_1.csv").exists()
+    code, printed = palmlib_command(*command)
+    assert code == 1 and "cannot run on these data: it needs red" in printed
+
+
 def test_a_version_one_run_folder_keeps_its_studies(tiny, tmp_path, palmlib_command):
     study = {
         "name": "old",
