@@ -48,7 +48,7 @@ def follow_gap(
         if plain > 1:  # unbroken skin, so anything dark beyond it is a mark on the palm
             break
         level = ground + 0.45 * (min(walls, skin) - ground)
-        if 0 <= floor < level and walls - ground > 0.4 * (skin - ground):
+        if step > 2 and 0 <= floor < level and walls - ground > 0.4 * (skin - ground):
             for k in range(-5, 6):
                 if pixel_at(shade, centre + 0.02j * k * span * way) < level:
                     dark, across = dark + 1, across + k

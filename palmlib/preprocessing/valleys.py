@@ -53,7 +53,7 @@ TRAITS = {
     "reach": (0.8, 9, 0.1),  # length of the gaps, plus a credit where the picture cuts them short
 }
 _LOW, _HIGH, _TOLERANCE = np.array(list(TRAITS.values()), float).T.copy()
-_HOPELESS = 2.6  # the misfit beyond which a pair is not worth measuring further
+_HOPELESS = 2.6  # the misfit beyond which a pair is dropped
 _MOST_UNSEEN = 0.2  # too much to accept, yet not hopeless, so that the failure can be named
 
 
