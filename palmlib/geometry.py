@@ -40,5 +40,7 @@ def cut_roi(frame: np.ndarray, transform: np.ndarray) -> np.ndarray:
     axes = transform[:, :2] / fineness
     fine = np.column_stack([axes, transform[:, 2] - axes.sum(axis=1) * (fineness - 1) / 2])
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    roi = cv2.warpAffine(frame, fine, (ROI_SIZE * fineness,) * 2, flags=flags, borderMode=cv2.BORDER_REPLICATE)
+    roi = cv2.warpAffine(
+        frame, fine, (ROI_SIZE * fineness,) * 2, flags=flags, borderMode=cv2.BORDER_REPLICATE
+    )
     return cv2.resize(roi, (ROI_SIZE, ROI_SIZE), interpolation=cv2.INTER_AREA)

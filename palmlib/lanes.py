@@ -12,13 +12,15 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import models, overload, register_model
 
 from .compiled import kernel
 
 _CACHE_LINE = 64
+
+intrinsic: Any = extending.intrinsic  # numba's own hints count the typing context among the arguments
 
 
 @kernel()

@@ -37,7 +37,7 @@ def gaps(samples: pd.DataFrame) -> pd.DataFrame:
 
 
 def duplicates(rows: pd.DataFrame, digests: list[bytes]) -> pd.DataFrame:
-    """Return the rows whose digest an earlier row of their light has, with that row's name, palm and index."""
+    """Return the rows whose digest an earlier row of their light has, with its name, palm and index."""
     first_seen: dict[tuple[str, bytes], int] = {}
     originals = {
         position: first

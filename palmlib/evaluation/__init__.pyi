@@ -1,6 +1,11 @@
 from .comparisons import Comparisons as Comparisons
+from .comparisons import paired_eers as paired_eers
 from .experiment import compare as compare
+from .experiment import compare_all as compare_all
 from .experiment import evaluate as evaluate
+from .experiment import summarize as summarize
+from .lighting import Condition as Condition
+from .lighting import rank_lights as rank_lights
 from .metrics import Roc as Roc
 from .metrics import cmc as cmc
 from .metrics import d_prime as d_prime
@@ -12,8 +17,3 @@ from .resampling import mean_interval as mean_interval
 from .resampling import paired_differences as paired_differences
 from .resampling import resample_palms as resample_palms
 from .sweep import sweep_cu as sweep_cu
-from .experiment import compare_all as compare_all
-from .experiment import summarize as summarize
-from .lighting import Condition as Condition
-from .lighting import rank_lights as rank_lights
-from .comparisons import paired_eers as paired_eers

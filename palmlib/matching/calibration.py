@@ -31,7 +31,7 @@ REFERENCE_TAILS = {
     "ordinal": Tail(0.412, 0.0099),
     "rloc": Tail(0.370, 0.0091),
     "bocv": Tail(0.438, 0.0079),
-    "elastic": Tail(0.790, 0.0142),
+    "elastic": Tail(0.817, 0.0161),
 }
 """For small galleries: the strictest `impostor_tail` of the first halves of Tongji and PolyU Multispectral.
 

@@ -131,7 +131,7 @@ def _posterisation(image: np.ndarray, level: float, rng: Generator) -> np.ndarra
 
 def _misplacement(image: np.ndarray, level: float, rng: Generator) -> np.ndarray:
     warp = cv2.getRotationMatrix2D((63.5, 63.5), rng.uniform(-30, 30) * level, 1)
-    warp[:, 2] += rng.uniform(-35, 35, 2) * level
+    warp[:, 2] = warp[:, 2] + rng.uniform(-35, 35, 2) * level
     return cv2.warpAffine(image, warp, _SHAPE)
 
 

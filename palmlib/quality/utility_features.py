@@ -129,12 +129,12 @@ def _curvature(image: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, n
             row_along += dx * dx - dy * dy
             row_across += two * dx * dy
             row_power += dx * dx + dy * dy
-        along, across, power = along + row_along, across + row_across, power + row_power
+        along, across, power = along + float(row_along), across + float(row_across), power + float(row_power)
     return trace, length, cosine, sine, np.hypot(along, across) / (power + _TINY * trace.size)
 
 
 @kernel(fastmath=True)
-def _mean_product(first: np.ndarray, second: np.ndarray) -> float:
+def _mean_product(first: np.ndarray, second: np.ndarray) -> np.float32:
     total = np.float32(0)
     for i in range(len(first)):
         total += first[i] * second[i]

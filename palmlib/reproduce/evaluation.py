@@ -62,7 +62,8 @@ def write_evaluation(
         study.table("worst_pairs", with_names(best.worst(10), best), caption=caption)
         study.verdict(_verdict(ranked))
         record = study.record | {"title": "Recognition accuracy", "parameters": parameters}
-        return table, record["verdicts"] + record.get("notes", []), folder.publish([record], parameters)
+        remarks = study.record["verdicts"] + study.record.get("notes", [])
+        return table, remarks, folder.publish([record], parameters)
 
 
 def _name(row: pd.Series) -> str:
@@ -81,9 +82,9 @@ def _verdict(ranked: pd.DataFrame) -> str:
         text = f"The matcher {figures}"
     elif rivals:
         text = (
-            f"No row is best beyond doubt: {rivals} of the other {len(ranked) - 1} have intervals that overlap "
-            f"the lowest. There, {figures} The studies 'matchers' and "
-            "'best_light' of `palmlib reproduce` make sharper, paired tests on the same pairs."
+            f"No row is best beyond doubt: {rivals} of the other {len(ranked) - 1} have intervals that "
+            f"overlap the lowest. There, {figures} The studies 'matchers' and 'best_light' of "
+            "`palmlib reproduce` make sharper, paired tests on the same pairs."
         )
     else:
         text = f"The best of {len(ranked)} rows, with an interval below all others: {figures}"

@@ -48,8 +48,9 @@ def methods_paragraph(study: dict[str, Any]) -> str:
         if data["duplicates"]:
             sentences.append(f"Of the images, {data['duplicates']} repeated another and were left out.")
     versions, seed = study["versions"], study.get("parameters", {}).get("seed", 0)
-    software = f"The analysis used palmlib {versions['palmlib']} (@palmlib) on Python {versions['python']}, with seed {seed}."
-    return " ".join([*sentences, *study.get("methods", []), software])
+    software = f"palmlib {versions['palmlib']} (@palmlib) on Python {versions['python']}"
+    sentences += [*study.get("methods", []), f"The analysis used {software}, with seed {seed}."]
+    return " ".join(sentences)
 
 
 def _figure_latex(item: dict[str, Any]) -> str:

@@ -56,15 +56,15 @@ def reproduce(
     for path in sets.values():
         find_samples(path, pattern)  # a wrong path fails now, not minutes into the run
     paths = {key: str(Path(path).expanduser().absolute()) for key, path in sets.items()}
-    jobs = _jobs(_choose(find_notebooks(notebooks), only), paths, pattern, parameters)
-    environment = {"TQDM_DISABLE": "1", "PALMLIB_BIT_DEPTH": str(bit_depth or 0)}
+    reading = {"pattern": pattern or "", "bit_depth": bit_depth or 0}
+    jobs = _jobs(_choose(find_notebooks(notebooks), only), paths, reading, parameters)
     settings = {**paths, "only": only, "pattern": pattern, "bit_depth": bit_depth, **parameters}
     with RunFolder(out) as folder:
         records = []
         for number, (name, (notebook, values)) in enumerate(jobs.items(), start=1):
             label = f"[{number}/{len(jobs)}] {name} on {Path(values.get('data') or 'simulated palms').name}"
             try:
-                records.append(_run(name, notebook, values, folder.staging, environment, label))
+                records.append(_run(name, notebook, values, folder.staging, label))
             except ProtocolError as lack:
                 print(f"{label}: not run, as {lack}", file=sys.stderr)
                 records.append({"name": name, "parameters": values, "not_run": str(lack)})
@@ -84,7 +84,7 @@ def _choose(available: dict[str, Path], only: list[str]) -> dict[str, Path]:
 
 
 def _jobs(
-    chosen: dict[str, Path], paths: dict[str, str], pattern: str | None, overrides: dict[str, Any]
+    chosen: dict[str, Path], paths: dict[str, str], reading: dict[str, Any], overrides: dict[str, Any]
 ) -> dict[str, tuple[Path, dict[str, Any]]]:
     """Return each notebook's path and the values of all its parameters."""
     jobs = {}
@@ -96,9 +96,9 @@ def _jobs(
             raise InputError(f"{notebook} needs a cell tagged 'parameters' that sets data and out")
         role = STUDIES.get(name, Role(("data", "vein_data"), values.get("palms", 0)))
         data = next((paths[key] for key in role.reads if key in paths), "")
-        ours = {"data": data, "pattern": pattern or "", "palms": role.palms}
+        ours = {"data": data, "palms": role.palms, **reading}
         values |= {key: value for key, value in ours.items() if key in values}
-        settable = {key: value for key, value in values.items() if key not in ("data", "pattern", "out")}
+        settable = {key: value for key, value in values.items() if key not in ("data", "out", *reading)}
         values |= {key: converted(key, overrides[key], settable[key]) for key in overrides.keys() & settable}
         known |= settable
         del values["out"]
@@ -112,22 +112,17 @@ def _jobs(
     return jobs
 
 
-def _kernel_manager(environment: dict[str, str]) -> type[AsyncKernelManager]:
-    class OwnKernel(AsyncKernelManager):
-        def __init__(self, **options: Any) -> None:
-            # With no folders to search, "python3" is this interpreter and never a user-level kernel.
-            specs = KernelSpecManager(kernel_dirs=[])
-            super().__init__(kernel_spec_manager=specs, transport_encryption="auto", **options)
+class _OwnKernel(AsyncKernelManager):
+    def __init__(self, **options: Any) -> None:
+        # With no folders to search, "python3" is this interpreter and never a user-level kernel.
+        specs = KernelSpecManager(kernel_dirs=[])
+        super().__init__(kernel_spec_manager=specs, transport_encryption="auto", **options)
 
-        async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
-            await super().start_kernel(env=os.environ | environment, **options)
-
-    return OwnKernel
+    async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
+        await super().start_kernel(env=os.environ | {"TQDM_DISABLE": "1"}, **options)
 
 
-def _run(
-    name: str, notebook: Path, values: dict[str, Any], staging: Path, environment: dict[str, str], label: str
-) -> dict[str, Any]:
+def _run(name: str, notebook: Path, values: dict[str, Any], staging: Path, label: str) -> dict[str, Any]:
     """Execute one notebook into `staging` and return its study's record."""
     executed = staging / "notebooks" / notebook.name
     executed.parent.mkdir(exist_ok=True)
@@ -140,7 +135,7 @@ def _run(
             target,
             values | {"out": str(staging)},
             kernel_name="python3",
-            kernel_manager_class=_kernel_manager(environment),
+            kernel_manager_class=_OwnKernel,
             progress_bar={"desc": label, "unit": "cell", "leave": False, "disable": None},
             extra_arguments=["--IPKernelApp.log_level=CRITICAL"],  # it logs its own shutdown as an error
             request_save_on_cell_execute=False,

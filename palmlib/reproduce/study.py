@@ -44,6 +44,7 @@ class Study:
         data: str = "",
         *,
         pattern: str = "",
+        bit_depth: int = 0,
         palms: int = 20,
         seed: int = 0,
         accepted_only: bool = False,
@@ -52,10 +53,8 @@ class Study:
         """Return the set at `data`, or simulated palms if `data` is empty, through `use`."""
         if data == "":
             return self.use(simulate(palms, seed, **simulation), accepted_only=accepted_only)
-        # `palmlib reproduce --bit-depth` reaches every notebook this way.
-        bit_depth = int(os.environ.get("PALMLIB_BIT_DEPTH", 0)) or None
         with warnings.catch_warnings(record=True, action="always", category=UserWarning) as notes:
-            dataset = load(str(data), pattern or None, bit_depth=bit_depth)
+            dataset = load(str(data), pattern or None, bit_depth=bit_depth or None)
         for note in notes:
             self.note(str(note.message))
         return self.use(dataset, accepted_only=accepted_only)

@@ -138,8 +138,7 @@ def _aligned_pair(matcher: Matcher, rows: pd.DataFrame, rois: np.ndarray) -> str
     code = matcher if isinstance(matcher, TextureCode) else CompCode()
     if isinstance(matcher, ElasticMatcher):
         rois = np.stack([matcher.align(*rois), rois[1]])
-        covered = np.where(rois[0] > 0, rois[0], np.median(rois[0]))  # so that black does not set the range
-        pictures.append(picture(covered, "probe, aligned", stretch=True))
+        pictures.append(picture(rois[0], "probe, aligned", stretch=True))
     probe, enrolled = code.transform(rois)
     moved, fixed = code.picture(probe, code.best_shift(probe, enrolled)), code.picture(enrolled)
     codes = {

@@ -4,8 +4,8 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.extending import intrinsic
 
+from ...lanes import intrinsic
 from .features import CHANNELS
 from .template import BLOCK_SIDE
 

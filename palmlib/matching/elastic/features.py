@@ -162,7 +162,7 @@ def _normalise(responses: np.ndarray, seen: np.ndarray, side: int) -> np.ndarray
 
 
 @kernel(inline="always")
-def unpack(feature: int) -> tuple[float, float, float, float]:
+def unpack(feature: int) -> tuple[np.float32, ...]:
     """Return the four numbers of a feature that is held as one little-endian int32."""
     return (
         np.float32(np.int8(feature)),
@@ -184,7 +184,7 @@ def turn(features: np.ndarray, orders: tuple[int, int], angle: float, turned: np
 
 
 @kernel(inline="always")
-def _pack(a: float, b: float, c: float, d: float) -> int:
+def _pack(a: float, b: float, c: float, d: float) -> np.int32:
     """Round four numbers into one feature; the inverse of `unpack`."""
     low = np.int32(np.rint(a)) & 255 | (np.int32(np.rint(b)) & 255) << 8
     return np.int32(low | (np.int32(np.rint(c)) & 255) << 16 | np.int32(np.rint(d)) << 24)

@@ -28,7 +28,7 @@ class ElasticMatcher(Matcher):
     """
 
     def transform(self, rois: ArrayLike) -> np.ndarray:
-        """Return the templates of (N, 128, 128) ROIs: int8, a row of 18 KiB for each."""
+        """Return the templates of (N, 128, 128) ROIs: int8, a row of 19 kB for each."""
         rois = as_rois(rois)
         templates = np.empty((len(rois), SIZE), np.int8)
         parts = blocks(len(rois), _TASK_SIZE)
@@ -51,7 +51,7 @@ class ElasticMatcher(Matcher):
     def align(self, probe: ArrayLike, gallery: ArrayLike) -> np.ndarray:
         """Return the ROI `probe` warped onto the ROI `gallery`, as the matcher lays it there.
 
-        The result has shape (128, 128), and is black where the probe does not reach.
+        The result has shape (128, 128), and has the probe's median grey where the probe does not reach.
         """
         probe, gallery = as_rois(probe), as_rois(gallery)
         if len(probe) != 1 or len(gallery) != 1:
@@ -64,7 +64,8 @@ class ElasticMatcher(Matcher):
         centre = (ROI_SIZE - 1 + ROI_SIZE / DETAIL_SIDE) / 2  # of the detail picture's middle pixel
         line = (np.arange(ROI_SIZE) - centre) / (ROI_SIZE / 2)
         points = polynomials(*np.meshgrid(line, line)) @ warps[0].T * (ROI_SIZE / 2) + centre
-        return cv2.remap(probe[0], *points.astype(np.float32).transpose(2, 0, 1), cv2.INTER_LINEAR)
+        sources, grey = points.astype(np.float32, order="C"), float(np.median(probe))
+        return cv2.remap(probe[0], sources, None, cv2.INTER_LINEAR, borderValue=grey)
 
 
 def _as_templates(templates: np.ndarray) -> np.ndarray:

@@ -132,7 +132,7 @@ def _scan(codes: np.ndarray, priors: np.ndarray, packed: np.ndarray) -> np.ndarr
     halves = codes.view(np.int32)
     perfect, cost = np.empty(len(codes), np.int32), np.empty(len(codes), np.int32)
     for pose in range(len(codes)):
-        trusted = 0
+        trusted = np.int64(0)
         for word in range(_WORDS):
             trusted += np.int64(popcount(codes[pose, word] >> np.uint64(32)))
         gain = int(_UNIT / np.sqrt(trusted + 64))

@@ -70,7 +70,7 @@ def probe_words(signs: np.ndarray, angles: np.ndarray) -> np.ndarray:
             for pixel in range(signs.shape[1]):
                 pairs[byte, pixel] = low[pixel] | high[pixel] << CHANNELS
         for pixel in range(signs.shape[1]):
-            word = 0
+            word = np.int64(0)
             for byte in range(BLOCK_CELLS // 2):
                 word |= np.int64(pairs[byte, pixel]) << 8 * byte
             words[number, pixel] = word
@@ -122,7 +122,7 @@ def settle(
 
 
 @kernel(inline="always")
-def _follow(keys: np.ndarray, centres: np.ndarray, warps: np.ndarray, pair: int) -> float:
+def _follow(keys: np.ndarray, centres: np.ndarray, warps: np.ndarray, pair: int) -> np.float32:
     """Add to a warp the weighted least-squares plane through its tiles' displacements; return their fit."""
     mass = xx = yy = np.float32(_INERTIA)
     fit = x_sum = y_sum = xy = np.float32(0)
@@ -152,7 +152,7 @@ def _follow(keys: np.ndarray, centres: np.ndarray, warps: np.ndarray, pair: int)
 
 
 @kernel(inline="always")
-def _lead(key: int) -> tuple[float, float]:
+def _lead(key: int) -> tuple[np.float32, np.float32]:
     """Return by how many signs a tile beats chance, and the weight that this earns it."""
     lead = np.float32(_CHANCE) - np.float32(key) / np.float32(_SIGN)
     return lead, max(lead, np.float32(0)) * lead

@@ -209,7 +209,7 @@ def agreement(
 @kernel(fastmath=True)
 def _cosine(
     own: np.ndarray, theirs: np.ndarray, orders: tuple[int, int], angle: float
-) -> tuple[float, float]:
+) -> tuple[float, np.float32]:
     """Return the cosine of two runs of features, `own` turned by `angle`, and the share that both see."""
     along1 = across1 = along2 = across2 = own_energy = their_energy = shared = np.float32(0)
     for cell in range(len(own)):
