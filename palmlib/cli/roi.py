@@ -21,7 +21,8 @@ def run(
     bit_depth: BitDepth = None,
 ) -> None:
     """Cut the ROI from each picture of a hand, with a list of failures and contact sheets to check."""
-    from ..datasets.cropping import FAILURES, REVIEW, crop_folder
+    from ..datasets.cropping import crop_folder
+    from ..datasets.roi_folder import FAILURES, REVIEW
 
     table = crop_folder(folder, out, pattern, bit_depth=bit_depth)
     failed = table[table["path"] == ""]

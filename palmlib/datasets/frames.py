@@ -110,6 +110,11 @@ def crop_frames(samples: pd.DataFrame, pictures: Pictures, sketch: Sketch | None
             yield outcome._replace(crop=crop)
 
 
+def none_located(step: str, cause: str, file: str) -> RoiError:
+    """Return the error for a set in which every frame failed, from its first failure."""
+    return RoiError(step, f"{cause}; no other frame gave an ROI either", file)
+
+
 def crop_samples(samples: pd.DataFrame, pictures: Pictures) -> tuple[pd.DataFrame, Store, pd.DataFrame]:
     """Return the rows that gave an ROI, their store, and the rows that failed with the step and cause."""
     outcomes = sorted(outcome[:2] for outcome in crop_frames(samples, pictures))
@@ -119,8 +124,7 @@ def crop_samples(samples: pd.DataFrame, pictures: Pictures) -> tuple[pd.DataFram
         step=[error.step for error in errors.values()], cause=[error.cause for error in errors.values()]
     )
     if not crops:
-        first = failures.iloc[0]
-        raise RoiError(first["step"], f"{first['cause']}; no other frame gave an ROI either", first["path"])
+        raise none_located(*failures.iloc[0][["step", "cause", "path"]])
     located = samples.iloc[list(crops)].assign(registered=[crop.registered for crop in crops.values()])
     store = CroppedStore(located, pictures, [crop.roi for crop in crops.values()])
     return located, store, failures.reset_index(drop=True)

@@ -26,8 +26,8 @@ def find_samples(path: str | os.PathLike[str], pattern: str | None = None) -> pd
     """Return the sample table of a folder or manifest, with absolute paths.
 
     A `pattern` is tried alone. Otherwise the order is: a ``manifest.csv``, captured cubes, a public
-    database, a folder for each palm. ``attrs`` holds the ``layout``'s name and, for a public database
-    that says so, what it ``holds``.
+    database, a folder for each palm. ``attrs["holds"]`` is "frames" or "rois" where the layout says
+    so, and otherwise "either".
     """
     if not os.fspath(path):
         raise DataError("the data path is empty")
@@ -37,12 +37,12 @@ def find_samples(path: str | os.PathLike[str], pattern: str | None = None) -> pd
     if root.is_file() and root.suffix.lower() not in (".csv", ".tsv", ".txt"):
         raise DataError(f"{path} is neither a folder nor a CSV manifest")
     if root.is_file():
-        return _finish(read_manifest(root), "manifest")
+        return _finish(read_manifest(root))
     pictures = find_pictures(root)
     if not pattern and (manifest := _manifest_in(root, pictures)):
-        return _finish(read_manifest(manifest), "manifest")
+        return _finish(read_manifest(manifest))
     if not pattern and (cubes := read_cubes(root, pictures)) is not None:
-        return _finish(cubes, "palmlib capture", holds="frames")
+        return _finish(cubes, holds="frames")
     if not pictures:
         raise DataError(f"{path} holds no pictures ({', '.join(PICTURE_SUFFIXES)})")
     return _by_names(root, pictures, pattern)
@@ -73,7 +73,7 @@ def _by_names(root: Path, pictures: list[str], pattern: str | None) -> pd.DataFr
             raise _unknown_layout(f"cannot tell which palm each picture in {root} shows", pictures)
         labels["path"] = prefix + labels["path"]
     _warn_of_strays(set(paths) - set(labels["path"]), layout)
-    return _finish(labels, layout)
+    return _finish(labels)
 
 
 def _public_database(paths: list[str]) -> pd.DataFrame | None:
@@ -89,15 +89,15 @@ def _public_database(paths: list[str]) -> pd.DataFrame | None:
             if rows := [(*layout.labels(match), path) for path, _, match in matches if match]:
                 strays = {path for path, tail, match in matches if not match and not anyhow.search(tail)}
                 _warn_of_strays(strays, f"layout of {database}")
-                return _finish(pd.DataFrame(rows, columns=[*KEY, "path"]), database, holds=layout.holds)
+                return _finish(pd.DataFrame(rows, columns=[*KEY, "path"]), holds=layout.holds)
     return None
 
 
-def _finish(labels: pd.DataFrame, layout: str, holds: str = "either") -> pd.DataFrame:
+def _finish(labels: pd.DataFrame, holds: str = "either") -> pd.DataFrame:
     if holds == "either":  # typed by hand, rather than by an owner or by our rig
         refuse_respelt_palms(labels["palm"])
     samples = tidy_samples(labels)
-    samples.attrs = {"layout": layout, "holds": holds}
+    samples.attrs = {"holds": holds}
     return samples
 
 

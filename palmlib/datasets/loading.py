@@ -6,10 +6,10 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from .audit import names_of
-from .cropping import earlier_failures
 from .dataset import Dataset, Source
 from .frames import store_pictures
 from .layouts import find_samples
+from .roi_folder import earlier_failures
 from .samples import name_some
 from .stores import RoiStore, file_pictures
 
@@ -50,7 +50,7 @@ def load(
     if lights is not None:
         unread = Dataset(samples, RoiStore(samples, file_pictures), name=name, source=source)
         samples = unread.select(lights=lights).samples
-    earlier = earlier_failures(samples)
+    earlier = earlier_failures(samples, pattern)
     samples, store, failures = store_pictures(samples, file_pictures, holds if earlier is None else "rois")
     if earlier is not None:
         store.is_cropped = True

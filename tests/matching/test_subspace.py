@@ -9,8 +9,8 @@ from sklearn.metrics import pairwise_distances
 
 import palmlib as pl
 from palmlib.evaluation import sweep_cu
+from palmlib.evaluation.neighbours import decide
 from palmlib.evaluation.protocols import Fold
-from palmlib.evaluation.sweep import decide
 from palmlib.preprocessing.standardizing import standard_scaling
 
 

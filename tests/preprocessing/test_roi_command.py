@@ -127,3 +127,10 @@ def test_the_first_format_is_read_and_a_later_one_refused(write_rois):
     (folder / "palmlib-roi.json").write_text('{"format": "palmlib roi", "version": 2}')
     with pytest.raises(pl.PalmError, match="newer palmlib"):
         pl.load(folder)
+
+
+@pytest.mark.filterwarnings("ignore:.*(gave no ROI|duplicate)")
+def test_a_pattern_given_after_cropping_labels_the_failures(hands, tmp_path, palmlib_command):
+    assert palmlib_command("roi", hands, "--out", tmp_path / "rois")[0] == 0
+    failures = pl.load(tmp_path / "rois", PATTERN).failures
+    assert failures[["palm", "light", "sample"]].to_numpy().tolist() == [["007", "red", 4], ["=掌", "red", 3]]

@@ -140,3 +140,12 @@ def test_a_mistake_is_named_and_writes_nothing(palmlib_command, rois, arguments,
     code, printed = palmlib_command("quality", *arguments)
     assert code == 1 and cause in printed
     assert Path("a.png").read_bytes() == before and len(list(Path().iterdir())) == 2
+
+
+def test_only_earlier_scores_are_overwritten(score, rois, palmlib_command):
+    save("one.png", rois[0])
+    assert score("one.png").equals(score("one.png"))
+    Path("notes.csv").write_text("path,remark\none.png,keep\n")
+    code, printed = palmlib_command("quality", "one.png", "--out", "notes.csv")
+    assert (code != 0, "something other than quality scores" in printed) == (True, True)
+    assert Path("notes.csv").read_text() == "path,remark\none.png,keep\n"

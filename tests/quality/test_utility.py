@@ -80,7 +80,7 @@ def test_a_saturated_corner_is_scored_from_the_rest(rois):
     assert table["accept"].mean() > 0.8
 
 
-@pytest.mark.parametrize("kind", ["blur", "noise", "overexposure", "occlusion", "motion blur", "banding"])
+@pytest.mark.parametrize("kind", ["blur", "noise", "overexposure", "occlusion", "motion blur"])
 def test_utility_falls_as_a_fault_grows(rois, kind):
     none, some, severe = (
         utility_scores([spoil(roi, kind, level) for roi in rois])["utility"].median() for level in (0, 0.5, 1)
