@@ -6,10 +6,10 @@ import numpy as np
 ROI_SIZE = 128
 """Side of an ROI in pixels."""
 
-ROI_SIDE = 1.1
+ROI_SIDE = 1.05
 """Side of the ROI on the hand, in units of the distance between the key points."""
 
-ROI_DEPTH = 0.8
+ROI_DEPTH = 0.68
 """Distance from the line through the key points to the ROI's centre, in the same units."""
 
 

@@ -56,14 +56,14 @@ def steadiness(frames: Iterable[np.ndarray], seed: int = 0) -> pd.DataFrame:
     rows = []
     for frame in frames:
         try:
-            key_points = locate_palm(frame).key_points
+            baseline = locate_palm(frame).baseline
         except RoiError:
             continue
         for change in CHANGES:
             changed, move = _changed(frame, change, rng)
             error = np.nan
             with suppress(RoiError):
-                error = corner_error(locate_palm(changed).key_points, key_points @ move[:, :2].T + move[:, 2])
+                error = corner_error(locate_palm(changed).baseline, baseline @ move[:, :2].T + move[:, 2])
             rows.append((change, np.isnan(error), np.nan_to_num(error, nan=100)))
     return (
         pd.DataFrame(rows, columns=["change", "lost", "error"])

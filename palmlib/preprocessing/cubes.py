@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..errors import InputError, RoiError
-from ..geometry import cut_roi, roi_corners, roi_transform
+from ..geometry import cut_roi
 from ..images import as_grey
 from ..lights import locating_light
 from .locating import PalmLocation, locate_palm, require_in_view
@@ -59,7 +59,7 @@ def extract_cube(frames: Mapping[str, ArrayLike], locate_on: str | None = None) 
         if isinstance(found, RoiError):
             raise found
         cube.rois[light] = cut_roi(greys[light], found.transform)
-        cube.motion[light] = _motion(location, found.key_points)
+        cube.motion[light] = _motion(location, found)
     return cube
 
 
@@ -73,8 +73,8 @@ def follow_bands(
     tracker = Tracker(greys[located_on], location.key_points)
     for light in greys.keys() - {located_on}:
         try:
-            key_points = tracker.follow(greys[light])
-            band = location.moved_to(key_points) if _motion(location, key_points) > _STILL else location
+            moved = location.moved_to(tracker.follow(greys[light]))
+            band = moved if _motion(location, moved) > _STILL else location
             found[light] = require_in_view(band, greys[light].shape)
         except RoiError as error:
             cause = f"the {light} band does not line up with the {located_on} band: {error.cause}"
@@ -82,6 +82,6 @@ def follow_bands(
     return found
 
 
-def _motion(location: PalmLocation, key_points: np.ndarray) -> float:
-    shifts = roi_corners(roi_transform(key_points)) - location.corners
+def _motion(location: PalmLocation, moved: PalmLocation) -> float:
+    shifts = moved.corners - location.corners
     return float(np.hypot(*shifts.T).max() / np.hypot(*location.transform[:, 0]))

@@ -16,6 +16,7 @@ from ..images import MAX_ROI_ASPECT, as_grey, read_image
 from .notches import trace
 from .refining import refine
 from .segmenting import Silhouette, silhouettes
+from .sizing import palm_size
 from .valleys import MIN_SPAN, Valleys, find_valleys
 from .views import as_points
 
@@ -41,16 +42,25 @@ class PalmLocation:
         The hand's outline, with whatever touches the hand and looks like it.
     misfit : float
         How far the shape is from an ordinary open hand: 0 for most, and at most 1.2.
+    size : float
+        The ROI's unit of length, in distances between the key points. It follows the palm's width.
     """
 
     key_points: np.ndarray
     outline: np.ndarray
     misfit: float
+    size: float
+
+    @property
+    def baseline(self) -> np.ndarray:
+        """The key points, moved apart or together to the ROI's unit of length."""
+        middle = self.key_points.mean(axis=0)
+        return middle + self.size * (self.key_points - middle)
 
     @property
     def transform(self) -> np.ndarray:
         """The 2×3 matrix that takes ROI pixels to frame pixels."""
-        return roi_transform(self.key_points)
+        return roi_transform(self.baseline)
 
     @property
     def corners(self) -> np.ndarray:
@@ -61,7 +71,7 @@ class PalmLocation:
         """Return the same hand, shifted, turned and zoomed onto other key points."""
         old, new = self.key_points @ (1, 1j), key_points @ (1, 1j)
         outline = new[0] + (self.outline @ (1, 1j) - old[0]) * np.diff(new) / np.diff(old)
-        return PalmLocation(key_points, as_points(outline), self.misfit)
+        return PalmLocation(key_points, as_points(outline), self.misfit, self.size)
 
 
 def extract_roi(frame: Frame) -> np.ndarray:
@@ -190,15 +200,15 @@ def _measure(
 ) -> PalmLocation | None:
     """Refine a silhouette's valleys on the frame itself; return None if they do not hold up."""
     centre = 0.5 + 0.5j
-    rough = (valleys.tips + centre) / silhouette.zoom - centre
-    if silhouette.sign:
-        tips = refine(grey, rough, silhouette.sign)
-    elif (tips := refine(silhouette.shade, valleys.tips, 1)) is not None:
-        tips = (tips + centre) / silhouette.zoom - centre
+    picture, zoom = (grey, 1.0) if silhouette.sign else (silhouette.shade, silhouette.zoom)
+    sign = silhouette.sign or 1
+    rough = (valleys.tips + centre) * zoom / silhouette.zoom - centre
+    tips = refine(picture, rough, sign)
     if tips is None or np.abs(tips - rough).max() > _MAX_CORRECTION * abs(rough[1] - rough[0]):
         return None
     outline = (_around_palm(contours, valleys) + 0.5) / silhouette.zoom - 0.5
-    return PalmLocation(as_points(tips), outline, valleys.misfit)
+    key_points = as_points((tips + centre) / zoom - centre)
+    return PalmLocation(key_points, outline, valleys.misfit, palm_size(picture, tips, sign))
 
 
 def _around_palm(contours: list[np.ndarray], valleys: Valleys) -> np.ndarray:

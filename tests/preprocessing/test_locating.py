@@ -9,6 +9,7 @@ import palmlib as pl
 from palmlib.evaluation.alignment import corner_error, rotate, steadiness
 from palmlib.geometry import cut_roi, roi_corners, roi_transform
 from palmlib.preprocessing import is_frame, locate_palm
+from palmlib.preprocessing.sizing import palm_size
 from palmlib.simulation import Palm
 
 
@@ -18,19 +19,31 @@ def silhouette(frame):
 
 def test_the_roi_lies_where_a_hand_calculation_puts_it():
     corners = roi_corners(roi_transform(np.array([[50, 100], [50, 200]])))
-    np.testing.assert_allclose(corners, [[75, 95], [185, 95], [185, 205], [75, 205]])
+    np.testing.assert_allclose(corners, [[65.5, 97.5], [170.5, 97.5], [170.5, 202.5], [65.5, 202.5]])
 
 
 def test_cutting_reads_the_right_pixels_and_does_not_alias():
     transform = roi_transform(np.array([[100, 200], [100, 700]]))
     y, x = np.indices((900, 900), np.float32)
-    np.testing.assert_allclose(cut_roi(x, transform)[0], 225 + (np.arange(128) + 0.5) * 550 / 128, atol=0.05)
+    np.testing.assert_allclose(
+        cut_roi(x, transform)[0], 177.5 + (np.arange(128) + 0.5) * 525 / 128, atol=0.05
+    )
     assert np.ptp(cut_roi((x + y) % 2 * 255, transform)) < 25
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+@pytest.mark.parametrize(("top", "bottom", "width"), [(55, 245, 1.9), (50, 260, 2.1), (80, 272, 2.05)])
+def test_the_size_follows_a_drawn_palms_width(top, bottom, width, sign):
+    picture = np.full((400, 300), 30, np.uint8)
+    picture[top : bottom + 1] = 200
+    picture[:30] = 255  # clutter beyond the hand
+    size = palm_size(picture if sign > 0 else ~picture, np.array([100 + 100j, 100 + 200j]), sign)
+    assert size == pytest.approx((width / 1.9) ** 0.7, abs=0.015)
 
 
 def test_a_shift_of_the_key_points_is_the_same_shift_of_the_corners():
     points = np.array([[0.0, 0], [0, 100]])
-    assert corner_error(points + np.array([3.3, 4.4]), points) == pytest.approx(5)
+    assert corner_error(points + np.array([3.15, 4.2]), points) == pytest.approx(5)
 
 
 @pytest.mark.parametrize("index", [0, 1])
@@ -46,8 +59,8 @@ def test_key_points_are_near_the_true_valleys_of_either_hand(hand, index, light)
 def test_the_roi_follows_the_hand(hand, degrees, zoom, gain, index):
     frame, _ = hand(index)
     moved, move = rotate(cv2.convertScaleAbs(frame, alpha=gain), degrees, zoom)
-    expected = locate_palm(frame).key_points @ move[:, :2].T + move[:, 2]
-    assert corner_error(locate_palm(moved).key_points, expected) < 2
+    expected = locate_palm(frame).baseline @ move[:, :2].T + move[:, 2]
+    assert corner_error(locate_palm(moved).baseline, expected) < 2
 
 
 def test_steadiness_counts_only_frames_that_were_located(hand):
