@@ -2,7 +2,7 @@
 
 numba's own vectoriser keeps sums in memory and prefers narrow registers. These values are LLVM
 vectors: LLVM splits them into whatever registers the processor has, so they are right everywhere.
-They offer ``+ - *``, and ``& ^`` on integers, and check no bounds. Keep a count to a power of two:
+They offer ``+ - *``, and ``& ^ << >>`` on integers, and check no bounds. Keep a count to a power of two:
 LLVM breaks other vectors up into single numbers.
 """
 
@@ -32,7 +32,7 @@ def aligned_empty(size: int, dtype: type) -> np.ndarray:
 
 
 class Lanes(types.Type):
-    """The numba type of `count` 32- or 64-bit numbers that are worked on together."""
+    """The numba type of `count` numbers that are worked on together."""
 
     def __init__(self, dtype: Any, count: int) -> None:
         self.dtype, self.count = dtype, count
@@ -56,7 +56,7 @@ def load(_: Any, array: Any, offset: Any, count: Any) -> Any:
     lanes = Lanes(array.dtype, count.literal_value)
 
     def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
-        return builder.load(_address(context, builder, array, arguments, lanes), align=4)
+        return builder.load(_address(context, builder, array, arguments, lanes), align=1)
 
     return lanes(array, types.intp, count), generate
 
@@ -96,6 +96,24 @@ def join(_: Any, first: Any, second: Any) -> Any:
     return lanes(first, first), generate
 
 
+@intrinsic
+def _prefetch_line(_: Any, array: Any, offset: Any) -> Any:
+    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> None:
+        address, flag = _address(context, builder, array, arguments, Lanes(types.int8, 1)), ir.IntType(32)
+        shape = ir.FunctionType(ir.VoidType(), [address.type, flag, flag, flag])
+        function = cgutils.get_or_insert_function(builder.module, shape, "llvm.prefetch.p0")
+        builder.call(function, [address, flag(0), flag(3), flag(1)])  # data, to be read and kept
+
+    return types.void(array, types.intp), generate
+
+
+@kernel(inline="always")
+def prefetch(array: np.ndarray, offset: int, count: int) -> None:
+    """Start to bring `count` items of a contiguous array into the cache, from the flat index `offset` on."""
+    for item in range(0, count + 1, _CACHE_LINE // array.itemsize):
+        _prefetch_line(array, offset + item)
+
+
 def _calling(operation: str) -> Callable[..., Any]:
     """Return the code generator of an LLVM intrinsic on integers or their lanes."""
 
@@ -122,6 +140,18 @@ def minimum(_: Any, left: Any, right: Any) -> Any:
 
 
 @intrinsic
+def maximum(_: Any, left: Any, right: Any) -> Any:
+    """Return the larger of two integers in each lane."""
+    return left(left, left), _calling("smax" if left.dtype.signed else "umax")
+
+
+@intrinsic
+def total(_: Any, lanes: Any) -> Any:
+    """Return the sum of the lanes' integers."""
+    return lanes.dtype(lanes), _calling("vector.reduce.add")
+
+
+@intrinsic
 def least(_: Any, lanes: Any) -> Any:
     """Return the smallest of the lanes' integers."""
     return lanes.dtype(lanes), _calling("vector.reduce.smin" if lanes.dtype.signed else "vector.reduce.umin")
@@ -136,6 +166,17 @@ def truncate(_: Any, lanes: Any) -> Any:
         return builder.fptosi(arguments[0], context.get_value_type(whole))
 
     return whole(lanes), generate
+
+
+@intrinsic
+def view(_: Any, lanes: Any, dtype: Any) -> Any:
+    """Return the same bits as lanes of another NumPy type."""
+    other = Lanes(dtype.dtype, lanes.count * lanes.dtype.bitwidth // dtype.dtype.bitwidth)
+
+    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        return builder.bitcast(arguments[0], context.get_value_type(other))
+
+    return other(lanes, dtype), generate
 
 
 def _define(symbol: Callable[..., Any], on_integers: str, on_floats: str = "") -> None:
@@ -159,3 +200,5 @@ _define(operator.sub, "sub", "fsub")
 _define(operator.mul, "mul", "fmul")
 _define(operator.and_, "and_")
 _define(operator.xor, "xor")
+_define(operator.lshift, "shl")
+_define(operator.rshift, "ashr")

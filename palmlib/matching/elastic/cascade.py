@@ -100,7 +100,7 @@ def compare(probe: np.ndarray, gallery: Prepared, gates: Gates) -> tuple[np.ndar
     for gate, step in zip(gates.warps, _WARP_STEPS, strict=True):
         rows, warps = _passing(similarity[rows] + leniency[rows] > gate, rows, warps)
         improve(levels()[step.level], fields[step.level][: step.bands], gallery.templates, rows, warps)
-        cosines = _cosines(fields, step.weights, gallery.templates, rows, warps)
+        cosines = _cosines(fields, step, gallery.templates, rows, warps)
         similarity[rows] = (1 - _TILE_SHARE) * cosines + _TILE_SHARE * fits[rows] * boost[rows]
     return 1 - similarity.clip(0, 1), warps
 
@@ -112,13 +112,14 @@ def _passing(passed: np.ndarray, rows: np.ndarray, warps: np.ndarray) -> tuple[n
 
 def _cosines(
     fields: tuple[np.ndarray, np.ndarray],
-    weights: tuple[float, ...],
+    step: _WarpStep,
     gallery: np.ndarray,
     rows: np.ndarray,
     warps: np.ndarray,
 ) -> np.ndarray:
     """Return the weighted sum of the bands' cosines, less trusted where the two ROIs share little."""
-    coarse, _ = agreement(levels()[0], fields[0], gallery, rows, warps)
-    fine, overlap = agreement(levels()[1], fields[1][: len(weights) - 1], gallery, rows, warps)
-    trust = np.sqrt(np.minimum(overlap / _AMPLE_OVERLAP, 1))
-    return trust * (np.hstack([coarse, fine]) * weights).sum(axis=1)
+    terms = len(levels()[step.level].fitting)
+    coarse, _ = agreement(levels()[0], fields[0], gallery, rows, warps, terms)
+    fine, overlap = agreement(levels()[1], fields[1][: len(step.weights) - 1], gallery, rows, warps, terms)
+    bands = zip(step.weights, [*coarse.T, *fine.T], strict=True)
+    return np.sqrt(np.minimum(overlap / _AMPLE_OVERLAP, 1)) * sum(weight * band for weight, band in bands)

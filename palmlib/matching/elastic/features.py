@@ -30,6 +30,13 @@ _STEEP_RATIO = 6  # to the median spread of grey levels in a window
 _LEAST_CONTRAST = 0.3  # grey levels; rounding a smooth slope to whole levels leaves nearly as much
 _SHADING_WIDTH = 9
 _FALSE_LINE = 4  # times the contrast
+_RIM = _SHADING_WIDTH - 2
+_BORDERS = (
+    (np.s_[0], np.s_[:_RIM]),
+    (np.s_[:, -1], np.s_[:, -_RIM:]),
+    (np.s_[-1], np.s_[-_RIM:]),
+    (np.s_[:, 0], np.s_[:, :_RIM]),
+)
 _DETAIL_GAIN = 32
 _COVERED = -128
 _BANDWIDTH = 0.55
@@ -65,9 +72,9 @@ def detail(roi: np.ndarray) -> np.ndarray:
     inner = (slice(_SHADING_WIDTH, -_SHADING_WIDTH),) * 2
     contrast = cv2.meanStdDev(lines[inner], mask=seen[inner].astype(np.uint8))[1].item()
     # Light that falls off towards a border leaves a false line there, which blank pictures would share.
-    for side in range(4):
-        if abs(np.rot90(lines, side)[0] * np.rot90(seen, side)[0]).mean() > _FALSE_LINE * contrast:
-            np.rot90(seen, side)[: _SHADING_WIDTH - 2] = 0
+    for border, rim in _BORDERS:
+        if np.vdot(abs(lines[border]), seen[border]) > _FALSE_LINE * contrast * DETAIL_SIDE:
+            seen[rim] = 0
     area = seen.sum()
     if contrast < _LEAST_CONTRAST or area == 0:
         return np.full(size, _COVERED, np.int8)

@@ -9,11 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ...compiled import kernel
-from ...lanes import least, load, minimum, popcount, splat
+from ...lanes import least, load, minimum, popcount, prefetch, splat
 from .correlation import BLOCK_CELLS, REACH, ROW, WINDOW
 from .features import CHANNELS, COARSE, MARGIN
 from .template import BLOCK_SIDE, BLOCK_SIGNS, SIGN_STRIDE
-from .warping import AFFINE_TERMS, BATCH, locate, polynomials, window_costs
+from .warping import AFFINE_TERMS, locate, polynomials, window_costs
 
 _WIDTH = COARSE.side + 2 * MARGIN
 _ACROSS = COARSE.side // SIGN_STRIDE // BLOCK_SIDE  # blocks
@@ -103,9 +103,10 @@ def settle(
     """
     basis, members, centres, empty_keys = tiles
     fits, keys = np.empty(len(rows), np.float32), np.empty(_TILES, np.int32)
-    corners, points = np.empty(_ACROSS**2, np.int32), np.empty((2, BATCH), np.float32)
+    corners = np.empty(_ACROSS**2, np.int32)
     for pair in range(len(rows)):
-        locate(warps, pair, AFFINE_TERMS, basis, _WIDTH, points, corners)
+        prefetch(gallery, rows[min(pair + 1, len(rows) - 1)] * _ACROSS**2, _ACROSS**2)
+        locate(warps, pair, AFFINE_TERMS, basis, _WIDTH, corners)
         start, row = turns[pair] * _WIDTH**2, np.uintp(rows[pair])
         for tile in range(_TILES):
             best = splat(np.int64(2**30), ROW)
@@ -136,9 +137,8 @@ def _follow(keys: np.ndarray, centres: np.ndarray, warps: np.ndarray, pair: int)
     for axis in range(2):
         moved = by_x = by_y = np.float32(0)
         for tile in range(_TILES):
-            pixels = np.int32(
-                (keys[tile] >> 3 * axis & ROW - 1) - REACH
-            )  # a key ends in 3 bits of y and 3 of x
+            # A key ends in 3 bits of y and 3 of x.
+            pixels = np.int32((keys[tile] >> 3 * axis & ROW - 1) - REACH)
             move = _lead(keys[tile])[1] * np.float32(pixels) / np.float32(_WIDTH / 2 - MARGIN)
             moved += move
             by_x += move * (centres[0, tile] - x_mean)

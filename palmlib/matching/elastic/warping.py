@@ -11,17 +11,17 @@ import numpy as np
 from numpy.polynomial.legendre import legvander
 
 from ...compiled import kernel
-from ...lanes import least, load, splat, store, truncate
+from ...lanes import least, load, maximum, minimum, prefetch, splat, store, truncate
 from .correlation import BLOCK_CELLS, REACH, ROW, WINDOW, correlate
-from .features import AMPLITUDE, CHANNELS, COARSE, FINE, MARGIN, Bands, turn, unpack
+from .cosine import cosine
+from .features import AMPLITUDE, CHANNELS, COARSE, FINE, MARGIN, Bands, turn
 from .template import BLOCK_SIDE, COARSE_CELLS, FINE_CELLS, by_block
 
 _DEGREE = 4
 _POWERS = np.array([(total - y, y) for total in range(_DEGREE + 1) for y in range(total + 1)])
 TERMS, AFFINE_TERMS = len(_POWERS), 3
 
-BATCH = 64
-"""Cells that are located at once."""
+_BATCH = 64  # cells that are located at once
 
 _FULL_BLOCK = BLOCK_CELLS * AMPLITUDE**2
 _DOWN, _RIGHT = np.indices((ROW, ROW)).reshape(2, -1) - REACH
@@ -77,36 +77,32 @@ def levels() -> tuple[Level, Level]:
 
 @kernel(inline="always")
 def locate(
-    warps: np.ndarray,
-    pair: int,
-    terms: int,
-    basis: np.ndarray,
-    width: int,
-    points: np.ndarray,
-    corners: np.ndarray,
+    warps: np.ndarray, pair: int, terms: int, basis: np.ndarray, width: int, corners: np.ndarray
 ) -> None:
-    """Fill `corners` with the pixel of a field at which each cell's window starts; `points` is scratch."""
+    """Fill `corners` with the pixel of a field at which each cell's window starts."""
     count = basis.shape[1]
-    half = np.float32(width / 2 - MARGIN)
-    origin, last = np.float32(width / 2 - REACH + 0.5), np.float32(width - ROW)
-    for first in range(0, count, BATCH):
-        xs = ys = splat(origin, BATCH)
+    half, origin = np.float32(width / 2 - MARGIN), np.float32(width / 2 - REACH + 0.5)
+    zero, last = splat(np.int32(0), _BATCH), splat(np.int32(width - ROW), _BATCH)
+    for first in range(0, count, _BATCH):
+        xs = ys = splat(origin, _BATCH)
         for term in range(terms):
-            values = load(basis, term * count + first, BATCH)
-            xs = xs + values * splat(warps[pair, 0, term] * half, BATCH)
-            ys = ys + values * splat(warps[pair, 1, term] * half, BATCH)
-        store(points, 0, xs)
-        store(points, BATCH, ys)
-        for i in range(BATCH):
-            # A cell beyond the probe lands in the margin, where all features are zero.
-            x = np.int32(min(max(points[0, i], np.float32(0)), last))
-            y = np.int32(min(max(points[1, i], np.float32(0)), last))
-            corners[np.uintp(first + i)] = y * np.int32(width) + x
+            values = load(basis, term * count + first, _BATCH)
+            xs = xs + values * splat(warps[pair, 0, term] * half, _BATCH)
+            ys = ys + values * splat(warps[pair, 1, term] * half, _BATCH)
+        # A cell beyond the probe lands in the margin, where all features are zero.
+        x, y = minimum(maximum(truncate(xs), zero), last), minimum(maximum(truncate(ys), zero), last)
+        store(corners, first, y * splat(np.int32(width), _BATCH) + x)
 
 
 @kernel(inline="always")
 def _angle(warps: np.ndarray, pair: int) -> float:
     return np.arctan2(warps[pair, 1, 1] - warps[pair, 0, 2], warps[pair, 0, 1] + warps[pair, 1, 2])
+
+
+@kernel(inline="always")
+def _prefetch_next(gallery: np.ndarray, rows: np.ndarray, pair: int, start: int, size: int) -> None:
+    """The pairs that pass a gate lie scattered in the gallery, and would each wait on memory."""
+    prefetch(gallery, rows[min(pair + 1, len(rows) - 1)] * gallery.shape[1] + start, size)
 
 
 @kernel()
@@ -154,15 +150,15 @@ def improve(
     Returns how well the blocks fit there, from about 0 to 1.
     """
     count, (terms, blocks) = level.basis.shape[1], level.fitting.shape
-    points = np.empty((2, BATCH), np.float32)
     corners, cells = np.empty(count, np.int32), np.empty(count * CHANNELS, np.int8)
     windows, spare = np.empty((blocks, WINDOW), np.float32), np.empty((blocks, WINDOW), np.float32)
     moves, fits = np.empty((2, blocks), np.float32), np.empty(len(rows), np.float32)
     for pair in range(len(rows)):
-        locate(warps, pair, terms, level.basis, field.shape[1], points, corners)
+        locate(warps, pair, terms, level.basis, field.shape[1], corners)
         windows.fill(0)
         for band in range(len(field)):
             first = level.start + band * len(cells)
+            _prefetch_next(gallery, rows, pair, first, len(cells))
             features = gallery[rows[pair]][first : first + len(cells)].view(np.int32)
             turn(features, level.orders, _angle(warps, pair), cells)
             pixels = field[band]
@@ -183,44 +179,24 @@ def improve(
 
 @kernel(fastmath=True)
 def agreement(
-    level: Level, field: np.ndarray, gallery: np.ndarray, rows: np.ndarray, warps: np.ndarray
+    level: Level, field: np.ndarray, gallery: np.ndarray, rows: np.ndarray, warps: np.ndarray, terms: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Compare ``gallery[rows]`` with `field` under `warps`, over the cells that both see.
+    """Compare ``gallery[rows]`` with `field` under the first `terms` of `warps`, where both are seen.
 
     Returns the features' cosine in each band, shape (pairs, bands), and the share of cells that both see.
     """
     count, width = level.basis.shape[1], field.shape[1]
-    corners, points = np.empty(count, np.int32), np.empty((2, BATCH), np.float32)
-    pixels, under = field.ravel().view(np.int32), np.empty(count, np.int32)  # a feature moves as one word
+    corners, under = np.empty(count, np.int32), np.empty(count, np.int32)
+    pixels = field.ravel().view(np.int32)  # a feature moves as one word
     cosines, shares = np.empty((len(rows), len(field)), np.float32), np.empty(len(rows), np.float32)
     for pair in range(len(rows)):
-        locate(warps, pair, TERMS, level.basis, width, points, corners)
+        locate(warps, pair, terms, level.basis, width, corners)
         angle = _angle(warps, pair)
         for band in range(len(field)):
-            start = (band * width + REACH) * width + REACH
+            start, first = (band * width + REACH) * width + REACH, level.start + band * count * CHANNELS
+            _prefetch_next(gallery, rows, pair, first, count * CHANNELS)
             for cell in range(count):
                 under[cell] = pixels[np.uintp(start + corners[cell])]
-            first = level.start + band * count * CHANNELS
-            cells = gallery[rows[pair]][first : first + count * CHANNELS].view(np.int32)
-            cosines[pair, band], shares[pair] = _cosine(cells, under, level.orders, angle)
+            first += rows[pair] * gallery.shape[1]
+            cosines[pair, band], shares[pair] = cosine(gallery, first, under, level.orders, angle)
     return cosines, shares
-
-
-@kernel(fastmath=True)
-def _cosine(
-    own: np.ndarray, theirs: np.ndarray, orders: tuple[int, int], angle: float
-) -> tuple[float, np.float32]:
-    """Return the cosine of two runs of features, `own` turned by `angle`, and the share that both see."""
-    along1 = across1 = along2 = across2 = own_energy = their_energy = shared = np.float32(0)
-    for cell in range(len(own)):
-        both = np.float32((own[cell] != 0) & (theirs[cell] != 0))
-        a, b, c, d = unpack(own[cell])
-        e, f, g, h = unpack(theirs[cell])
-        along1, across1 = along1 + a * e + b * f, across1 + a * f - b * e
-        along2, across2 = along2 + c * g + d * h, across2 + c * h - d * g
-        own_energy += both * (a * a + b * b + c * c + d * d)
-        their_energy += both * (e * e + f * f + g * g + h * h)
-        shared += both
-    product = along1 * np.cos(orders[0] * angle) + across1 * np.sin(orders[0] * angle)
-    product += along2 * np.cos(orders[1] * angle) + across2 * np.sin(orders[1] * angle)
-    return product / max(np.sqrt(own_energy * their_energy), 1), shared / len(own)
