@@ -14,6 +14,8 @@ import palmlib as pl
 from palmlib.errors import InputError
 from palmlib.matching import ElasticMatcher
 from palmlib.matching.elastic import cascade, features, poses, template, tiles, warping
+from palmlib.matching.elastic.cosine import cosine
+from palmlib.matching.elastic.features import AMPLITUDE
 
 MATCHER = ElasticMatcher()
 ROIS = textures(range(8))
@@ -204,3 +206,20 @@ def test_a_plain_processor_gives_the_same_distances(tmp_path):
     np.testing.assert_allclose(
         np.load(tmp_path / "distances.npy"), MATCHER.distances(templates, templates), atol=0.01
     )
+
+
+@given(st.integers(0, 2**32 - 1), st.floats(-0.4, 0.4), st.booleans())
+def test_the_cosine_is_that_of_complex_numbers(seed, angle, strongest):
+    rng = np.random.default_rng(seed)
+    responses = np.exp(2j * np.pi * rng.random((2, 512, 2))) * AMPLITUDE / np.sqrt(2)
+    if strongest:  # the most that a 16-bit lane must hold
+        responses[:] = AMPLITUDE * np.exp(0.25j * np.pi), 0
+    else:
+        responses[rng.random((2, 512)) < 0.2] = 0
+    own, theirs = responses = responses.round()
+    both = own.any(axis=1) & theirs.any(axis=1)
+    own, theirs = own[both] * np.exp(1j * angle * np.array([2, 4])), theirs[both]
+    expected = np.vdot(own, theirs).real / np.linalg.norm(own) / np.linalg.norm(theirs)
+    features = responses.view(float).astype(np.int8)
+    found = cosine(features[0], 0, features[1].ravel().view(np.int32), (2, 4), angle)
+    assert found == pytest.approx((expected, both.mean()), abs=1e-5)

@@ -36,7 +36,7 @@ def cosine(
         across1, across2 = across1 + _first_sum(across), across2 + _second_sum(across)
         own_energy += _first_sum(own_squares) + _second_sum(own_squares)
         their_energy += _first_sum(their_squares) + _second_sum(their_squares)
-        shared += np.int64(total(seen))
+        shared += int(total(seen))
     turn1, turn2 = np.float32(orders[0] * angle), np.float32(orders[1] * angle)
     product = along1 * np.cos(turn1) + across1 * np.sin(turn1)
     product += along2 * np.cos(turn2) + across2 * np.sin(turn2)
