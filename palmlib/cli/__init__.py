@@ -1,5 +1,7 @@
 """The ``palmlib`` command. Each subcommand is a module whose ``run`` imports what it needs when called."""
 
+import atexit
+import gc
 import importlib
 import pkgutil
 import sys
@@ -25,6 +27,9 @@ for _module in pkgutil.iter_modules(__path__):
 def main() -> None:
     """Run the command line, telling of our own errors and warnings in plain words."""
     warnings.showwarning = lambda message, *_, **__: print(f"warning: {message}", file=sys.stderr)
+    # Searching the libraries' own objects for garbage, on import and at exit, is a quarter of a short run.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     try:
         app()
     except (PalmError, OSError) as error:

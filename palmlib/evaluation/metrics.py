@@ -2,13 +2,15 @@
 
 import warnings
 from bisect import bisect_left
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..errors import InputError
+
+_SAMPLE = 2**16  # impostor distances that suffice for a first guess
 
 
 class OperatingPoint(NamedTuple):
@@ -47,8 +49,8 @@ class Roc:
     @classmethod
     def of(cls, genuine: ArrayLike, impostor: ArrayLike) -> "Roc":
         """Return the whole curve of two arrays of distances."""
-        genuine, impostor = _sorted_distances(genuine, impostor)
-        return cls.at(np.unique(genuine), genuine, impostor)
+        genuine, impostor, _ = _comparable(genuine, impostor)
+        return cls.at(np.unique(genuine), genuine, np.sort(impostor))
 
     @classmethod
     def at(cls, thresholds: np.ndarray, genuine: np.ndarray, impostor: np.ndarray) -> "Roc":
@@ -120,17 +122,19 @@ def _distances(values: ArrayLike, name: str) -> np.ndarray:
     return values
 
 
-def _sorted_distances(genuine: ArrayLike, impostor: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+def _comparable(genuine: ArrayLike, impostor: ArrayLike) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return, in one type, the sorted genuine distances, the impostor ones, and a sorted sample of those."""
     genuine, impostor = _distances(genuine, "genuine"), _distances(impostor, "impostor")
     common = np.result_type(genuine, impostor)
-    genuine, impostor = (np.sort(values.astype(common, copy=False)) for values in (genuine, impostor))
-    if genuine[len(genuine) // 2] > impostor[len(impostor) // 2]:
+    genuine, impostor = np.sort(genuine.astype(common)), impostor.astype(common, copy=False)
+    sample = np.sort(impostor[:: 1 + len(impostor) // _SAMPLE])
+    if genuine[len(genuine) // 2] > sample[len(sample) // 2]:
         warnings.warn(
             "genuine pairs are typically farther apart than impostor pairs. If these are similarities, "
             "negate them: palmlib takes distances, where smaller is closer",
             stacklevel=3,
         )
-    return genuine, impostor
+    return genuine, impostor, sample
 
 
 def eer(genuine: ArrayLike, impostor: ArrayLike) -> float:
@@ -143,14 +147,24 @@ def eer(genuine: ArrayLike, impostor: ArrayLike) -> float:
     >>> round(eer([1, 3], [2, 4, 5]), 4)
     0.3333
     """
-    ours, theirs = _sorted_distances(genuine, impostor)
+    ours, theirs, sample = _comparable(genuine, impostor)
+    # Only the impostors up to the crossing need sorting. The sample says roughly where that is.
+    guess = _first_past_crossing(ours, sample, len(sample))
+    for limit in ((guess + len(ours)) // 2, len(ours) - 1):
+        close = np.sort(theirs[theirs <= ours[limit]])
+        if (first := _first_past_crossing(ours, close, len(theirs))) <= limit:
+            break
+    return replace(Roc.at(ours[first : first + 1], ours, close), impostor=len(theirs)).eer
+
+
+def _first_past_crossing(genuine: np.ndarray, impostor: np.ndarray, impostor_pairs: int) -> int:
+    """Return the index of the first of the sorted `genuine` distances at which FMR reaches FNMR."""
 
     def is_past_crossing(threshold: np.ndarray) -> bool:
-        missed = len(ours) - int(ours.searchsorted(threshold, "right"))
-        return int(theirs.searchsorted(threshold, "right")) * len(ours) >= missed * len(theirs)
+        missed = len(genuine) - int(genuine.searchsorted(threshold, "right"))
+        return int(impostor.searchsorted(threshold, "right")) * len(genuine) >= missed * impostor_pairs
 
-    first = bisect_left(ours, True, key=is_past_crossing)
-    return Roc.at(ours[first : first + 1], ours, theirs).eer
+    return bisect_left(genuine, True, key=is_past_crossing)
 
 
 def fnmr_at_fmr(genuine: ArrayLike, impostor: ArrayLike, fmr: float) -> OperatingPoint:

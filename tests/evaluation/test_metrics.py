@@ -127,3 +127,12 @@ def test_an_interval_is_never_narrower_than_wilsons(count, total):
     wilson = binomtest(count, total).proportion_ci(method="wilson")
     ours = share_interval(np.full(100, 100 * count / total), count, total)
     assert ours == pytest.approx((100 * wilson.low, 100 * wilson.high))
+
+
+@pytest.mark.parametrize("misleading", [False, True])
+def test_the_eer_of_many_scores_does_not_depend_on_its_first_guess(misleading):
+    rng = np.random.default_rng(0)
+    genuine, impostor = rng.normal(0, 1, 3000).round(2), rng.normal(4, 1, 200_000).round(2)
+    if misleading:
+        impostor[::4][:20_000] = -9  # where the sample is taken
+    assert pl.eer(genuine, impostor) == Roc.of(genuine, impostor).eer
