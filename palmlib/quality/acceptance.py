@@ -53,7 +53,9 @@ def reasons(features: np.ndarray, chances: np.ndarray, damage: np.ndarray) -> np
     # Noise passes for fine detail, so blur is also judged with the noise taken away.
     fine, coarse = (4 ** m[f"energy{band}"] - 4 ** (m["energy0"] - _NOISE_FALL[band]) for band in (2, 3))
     hidden_blur = coarse > 4**1.3 * np.maximum(fine, 0.15 * 4 ** m["energy2"])
-    blurred = (m["energy3"] - m["energy2"] > 1.18) | hidden_blur
+    # Faint veins blur away into the rounding of grey levels; only the coarsest band still stands above it.
+    washed_out = (m["energy2"] < -0.5) & (m["energy4"] - m["energy2"] > 1.8)
+    blurred = (m["energy3"] - m["energy2"] > 1.18) | hidden_blur | washed_out
     covered = (m["blank"] > 0.25) | (m["black"] > 0.3)
     poor = (m["energy3"] < 0) | (damage > _MOST_DAMAGE) | (chances[:, NO_PALM] > 0.5)
     dark = (highlights < 26) | (poor & (highlights < 36))
