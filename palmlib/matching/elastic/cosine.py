@@ -12,7 +12,7 @@ _CELLS = 16  # in a vector
 _RUN = 16 * _CELLS  # so many products fit in a lane
 
 
-@kernel(fastmath=True)
+@kernel()
 def cosine(
     gallery: np.ndarray, first: int, theirs: np.ndarray, orders: tuple[int, int], angle: float
 ) -> tuple[float, float]:

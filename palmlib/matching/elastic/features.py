@@ -139,7 +139,7 @@ def _filters(bands: Bands) -> tuple[np.ndarray, np.ndarray]:
     return cycles[:, None] % whole * whole + cycles % whole, np.array(filters, np.complex64)
 
 
-@kernel(fastmath=True)
+@kernel()
 def _normalise(responses: np.ndarray, seen: np.ndarray, side: int) -> np.ndarray:
     """Bring strong features to one length and leave weak ones shorter, so that they count for less."""
     field = np.zeros((len(responses), side + 2 * MARGIN, side + 2 * MARGIN, CHANNELS), np.int8)
@@ -179,7 +179,7 @@ def unpack(feature: int) -> tuple[np.float32, ...]:
     )
 
 
-@kernel(fastmath=True)
+@kernel()
 def turn(features: np.ndarray, orders: tuple[int, int], angle: float, turned: np.ndarray) -> None:
     """Fill the bytes `turned` with what int32 `features` become when their picture is turned by `angle`."""
     cos1, sin1 = np.float32(np.cos(orders[0] * angle)), np.float32(np.sin(orders[0] * angle))

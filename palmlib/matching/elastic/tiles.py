@@ -87,7 +87,7 @@ def _offset(cell: int, angle: float) -> int:
     return round(point.imag) * _WIDTH + round(point.real)
 
 
-@kernel(fastmath=True)
+@kernel()
 def settle(
     tiles: Tiling,
     probe: np.ndarray,

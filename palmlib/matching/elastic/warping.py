@@ -123,7 +123,7 @@ def _summit(before: float, peak: float, after: float) -> float:
     return min(max((after - before) / max(4 * peak - 2 * (before + after), 1), -0.5), 0.5)
 
 
-@kernel(fastmath=True)
+@kernel()
 def _find_peaks(windows: np.ndarray, moves: np.ndarray) -> float:
     """Fill `moves` with each block's best displacement, and return the sum of the peaks."""
     total = 0
@@ -141,7 +141,7 @@ def _find_peaks(windows: np.ndarray, moves: np.ndarray) -> float:
     return total
 
 
-@kernel(fastmath=True)
+@kernel()
 def improve(
     level: Level, field: np.ndarray, gallery: np.ndarray, rows: np.ndarray, warps: np.ndarray
 ) -> np.ndarray:
@@ -177,7 +177,7 @@ def improve(
     return fits
 
 
-@kernel(fastmath=True)
+@kernel()
 def agreement(
     level: Level, field: np.ndarray, gallery: np.ndarray, rows: np.ndarray, warps: np.ndarray, terms: int
 ) -> tuple[np.ndarray, np.ndarray]:
