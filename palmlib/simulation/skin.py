@@ -93,7 +93,8 @@ class Skin:
         translucency = band.penetration / (band.penetration + 1)
         diffuse *= 1 + grooves * (0.24 * translucency**2 * np.minimum(grooves, 1) - 0.23 * (1 - translucency))
         diffuse *= 1 + (1 - translucency) ** 1.7 * self._texture + self._embossing
-        surface = condition.sheen * (1 - 0.4 * grooves) * self._facing**4
+        # Squaring is exact on every processor; NumPy's general power is not.
+        surface = condition.sheen * (1 - 0.4 * grooves) * (self._facing**2) ** 2
         shading = 1 - (1 - 0.75 * translucency) * (1 - self._facing)
         return (diffuse * shading + surface) * self._nearness * self._cover
 
