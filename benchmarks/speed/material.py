@@ -68,10 +68,13 @@ class Material:
         return folder
 
     def frames(self, images: int) -> Path:
-        """Return a folder of so many whole frames: links to 600 different ones."""
-        folder = self.scratch / f"frames-{images}"
+        """Return a folder of so many whole frames: 600 different ones, repeated."""
+        folder, rng = self.scratch / f"frames-{images}", np.random.default_rng(0)
         for index in () if folder.exists() else range(images):
-            os.link(self._frames[index % len(self._frames)], _made(folder / _name("nir", index, ".jpg")))
+            frame = self._frames[index % len(self._frames)]
+            # Exact copies would be left out of a study as duplicates.
+            noisy = cv2.add(frame, rng.integers(2, size=frame.shape, dtype=np.uint8))
+            cv2.imwrite(_made(folder / _name("nir", index, ".jpg")), noisy)
         return folder
 
     @cached_property
@@ -80,14 +83,10 @@ class Material:
         return found[:: max(1, len(found) // _DISTINCT_FRAMES)]
 
     @cached_property
-    def _frames(self) -> list[str]:
-        names = [_made(self.scratch / "distinct" / f"{index}.jpg") for index in range(_DISTINCT_FRAMES)]
+    def _frames(self) -> list[np.ndarray]:
         if self._real_frames:
-            return list(map(shutil.copyfile, self._real_frames, names))
-        frames = pl.simulate(_DISTINCT_FRAMES // SAMPLES, lights="nir").frames()
-        for name, frame in zip(names, frames, strict=True):
-            cv2.imwrite(name, frame)
-        return names
+            return list(map(pl.read_image, self._real_frames))
+        return list(pl.simulate(_DISTINCT_FRAMES // SAMPLES, lights="nir").frames())
 
 
 def _name(light: str, index: int, ending: str) -> str:

@@ -194,7 +194,11 @@ class Dataset:
         if copies.empty:
             return self
         disputed = copies["original"][copies["palm"] != copies["copy_of_palm"]]
-        return self._without(self._photographs.loc[[*copies.index, *disputed]], self.failures)
+        kept = self._without(self._photographs.loc[[*copies.index, *disputed]], self.failures)
+        if not len(kept):
+            example = "{0.image} repeats {0.copy_of}".format(copies.iloc[0])
+            raise ProtocolError(f"every picture of {self.name} is filed under several palms: {example}")
+        return kept
 
     def accepted(self) -> Self:
         """Return the set without the ROIs that `assess` rejects, which become failures to acquire."""

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 import palmlib as pl
+from palmlib.errors import ProtocolError
 
 POLYU = [
     f"{band}/000{p}/{s}_0{n}_s.bmp"
@@ -153,6 +154,13 @@ def test_a_picture_under_two_palms_is_left_out_of_both():
     rois = pl.simulate(2, sessions=1, samples=2, lights="red").rois()
     data = pl.Dataset.from_arrays([*rois, rois[3]], list("aabba"))
     assert data.without_duplicates().samples["palm"].tolist() == list("aab")
+
+
+def test_a_set_of_nothing_but_disputed_pictures_is_refused_with_an_example():
+    rois = pl.simulate(1, sessions=1, samples=2, lights="red").rois()
+    data = pl.Dataset.from_arrays([*rois, *rois], list("aabb"))
+    with pytest.raises(ProtocolError, match="filed under several palms: .+ repeats"):
+        data.without_duplicates()
 
 
 def test_without_sample_numbers_a_missing_band_prevents_mixing():
