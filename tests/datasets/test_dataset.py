@@ -159,7 +159,7 @@ def test_a_picture_under_two_palms_is_left_out_of_both():
 def test_a_set_of_nothing_but_disputed_pictures_is_refused_with_an_example():
     rois = pl.simulate(1, sessions=1, samples=2, lights="red").rois()
     data = pl.Dataset.from_arrays([*rois, *rois], list("aabb"))
-    with pytest.raises(ProtocolError, match="filed under several palms: .+ repeats"):
+    with pytest.raises(ProtocolError, match=r"filed under several palms: .+ repeats"):
         data.without_duplicates()
 
 
