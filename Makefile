@@ -1,5 +1,6 @@
-# Every target sets up the locked .venv by itself. It needs Python 3.11 or later.
-PYTHON ?= python3
+# Every target sets up the locked .venv by itself. It needs the Python of .python-version.
+PYTHON_VERSION := $(shell cat .python-version)
+PYTHON ?= python$(PYTHON_VERSION)
 BIN := .venv/bin
 READY := .venv/.installed
 NOTEBOOKS := $(wildcard notebooks/*.ipynb)
@@ -49,11 +50,12 @@ notebooks: $(READY)
 		--ExecutePreprocessor.record_timing=False --ExecutePreprocessor.store_widget_state=False
 
 lock: $(READY)
-	$(BIN)/uv pip compile --quiet pyproject.toml --group dev --universal --python-version 3.11 \
+	$(BIN)/uv pip compile --quiet --upgrade pyproject.toml --group dev --universal --python-version $(PYTHON_VERSION) \
 		--no-header --no-annotate --output-file requirements.lock
 
 $(READY): requirements.lock pyproject.toml
-	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("palmlib needs Python 3.11 or later: make PYTHON=...")'
+	@$(PYTHON) --version | grep -qF "Python $(PYTHON_VERSION)." || \
+		{ echo "palmlib needs Python $(PYTHON_VERSION): install it, or name it with make PYTHON=..." >&2; exit 1; }
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --constraint requirements.lock uv
 	$(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode -r requirements.lock --editable .

@@ -3,14 +3,11 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 
 import joblib
 from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
-
-Task = TypeVar("Task")
-Result = TypeVar("Result")
 
 
 def blocks(count: int, size: int) -> list[slice]:
@@ -54,7 +51,7 @@ class _Shared:
         return self.function(task)
 
 
-def parallel_map(
+def parallel_map[Task, Result](
     function: Callable[[Task], Result], tasks: Sequence[Task], *, progress: str = ""
 ) -> Iterator[Result]:
     """Yield ``function(task)`` for each task, in order.

@@ -35,7 +35,7 @@ class Calibration:
             raise CaptureError(f"cannot save the calibration as {path}: {error.strerror}") from error
 
     @classmethod
-    def load(cls, path: Path, setups: dict[str, str]) -> "Calibration":
+    def load(cls, path: Path, setups: dict[str, str]) -> Calibration:
         """Read what still holds: a light whose mix, camera or gain has changed since is left out."""
         if not path.exists():
             return cls()

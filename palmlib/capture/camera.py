@@ -35,7 +35,7 @@ class GenICamCamera:
     what lets a notebook cell run twice.
     """
 
-    current: ClassVar["GenICamCamera | None"] = None
+    current: ClassVar[GenICamCamera | None] = None
 
     def __init__(self, settings: CameraSettings) -> None:
         self.producers = find_producers(settings.producer)

@@ -36,7 +36,7 @@ class Verdict:
 
     reason: str
     rois: dict[str, np.ndarray] = field(default_factory=dict)
-    location: "preprocessing.PalmLocation | None" = None
+    location: preprocessing.PalmLocation | None = None
     scores: pd.DataFrame = field(default_factory=pd.DataFrame)
 
     @property

@@ -84,7 +84,7 @@ def run(
         )
 
 
-def _report(attempt: "Attempt") -> None:
+def _report(attempt: Attempt) -> None:
     stored = f"stored {len(attempt.cube.frames)} {attempt.cube.source} frames in {attempt.folder}"
     outcome = stored if attempt.folder else f"retake, as {attempt.verdict.reason}"
     print(f"sample {attempt.sample}: {outcome}", flush=True)

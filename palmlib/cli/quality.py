@@ -52,7 +52,7 @@ def _check_out(out: Path, header: str) -> None:
         raise InputError(f"{out} holds something other than quality scores; choose another --out")
 
 
-def _print(table: "pd.DataFrame") -> None:
+def _print(table: pd.DataFrame) -> None:
     names = [path if path.isprintable() else ascii(path) for path in table["path"]]
     width = max(map(len, [*names, "path"]))
     print(f"{'path':{width}} {'qm':>6} {'qn':>7} {'qh':>7} {'q':>7} utility accept reason")

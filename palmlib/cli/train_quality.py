@@ -51,7 +51,7 @@ def run(
     typer.echo(f"Trained on {description}. Wrote {out}")
 
 
-def _load(data: Path, pattern: str | None, bit_depth: int | None, *, needs_labels: bool) -> "Dataset":
+def _load(data: Path, pattern: str | None, bit_depth: int | None, *, needs_labels: bool) -> Dataset:
     from ..datasets import load
     from ..datasets.layouts import MANIFEST
     from ..images import find_pictures

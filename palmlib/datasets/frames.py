@@ -68,7 +68,7 @@ def crop_cube(bands: Mapping[str, Band], sketch: Sketch | None = None) -> list[O
 
 def _locate_bands(
     frames: dict[str, np.ndarray], bands: Mapping[str, Band]
-) -> "tuple[dict[str, preprocessing.PalmLocation | RoiError], set[str]]":
+) -> tuple[dict[str, preprocessing.PalmLocation | RoiError], set[str]]:
     """Return where the palm lies in each band, and the bands that line up with each other."""
     found: dict[str, preprocessing.PalmLocation | RoiError] = {}
     registered = set(frames) if len(frames) == 1 else set()
@@ -95,7 +95,7 @@ def _crop_block(cubes: list[dict[str, Band]], sketch: Sketch | None) -> list[Out
 def crop_frames(samples: pd.DataFrame, pictures: Pictures, sketch: Sketch | None = None) -> Iterator[Outcome]:
     """Yield the outcome of every row of a sample table, cube by cube, using all cores."""
     lights = samples["light"].tolist()
-    bands = list(map(Band, range(len(samples)), pictures(samples), samples["path"].tolist()))
+    bands = list(map(Band, range(len(samples)), pictures(samples), samples["path"].tolist(), strict=True))
     groups = samples.groupby(CUBE, sort=False).indices.values()
     cubes = [{lights[row]: bands[row] for row in rows} for rows in groups]
     tasks = [cubes[block] for block in blocks(len(cubes), min(16, 1 + len(cubes) // 64))]

@@ -78,7 +78,7 @@ def _read_record(folder: Path) -> dict[str, str]:
         if record["version"] > VERSION:
             raise DataError(f"{folder} was written by a newer palmlib: upgrade palmlib")
         return dict(record["files"])
-    except (ValueError, KeyError, TypeError):
+    except ValueError, KeyError, TypeError:
         raise DataError(f"{folder / RECORD} is damaged; run `palmlib roi` again into a new folder") from None
 
 

@@ -119,7 +119,7 @@ class SimulatedStore(Store):
                 self.kept.update(zip(keys, rois, strict=True))
             return rois
 
-        return stack_blocks(len(rows), map(rois_of, palms, is_new))
+        return stack_blocks(len(rows), map(rois_of, palms, is_new, strict=True))
 
     def digests(self, rows: pd.DataFrame) -> list[bytes]:
         # A picture follows from its labels and the seed; one rendered ROI stands for the simulator itself.

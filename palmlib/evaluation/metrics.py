@@ -47,13 +47,13 @@ class Roc:
     impostor: int
 
     @classmethod
-    def of(cls, genuine: ArrayLike, impostor: ArrayLike) -> "Roc":
+    def of(cls, genuine: ArrayLike, impostor: ArrayLike) -> Roc:
         """Return the whole curve of two arrays of distances."""
         genuine, impostor, _ = _comparable(genuine, impostor)
         return cls.at(np.unique(genuine), genuine, np.sort(impostor))
 
     @classmethod
-    def at(cls, thresholds: np.ndarray, genuine: np.ndarray, impostor: np.ndarray) -> "Roc":
+    def at(cls, thresholds: np.ndarray, genuine: np.ndarray, impostor: np.ndarray) -> Roc:
         """Return the corners at `thresholds` of two sorted arrays."""
         missed = len(genuine) - accepted(genuine, thresholds)
         return cls(thresholds, missed, accepted(impostor, thresholds), len(genuine), len(impostor))

@@ -60,7 +60,7 @@ def mean_interval(
         raise InputError(
             f"each value needs a palm, but there are {values.size} values and {index.size} palms"
         )
-    draws = resample_palms(index.max() + 1, resamples, seed)
+    draws = resample_palms(int(index.max()) + 1, resamples, seed)
     return float(values.mean()), *interval(
         ratio_replicates(np.bincount(index, values), np.bincount(index), draws)
     )

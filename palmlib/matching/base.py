@@ -27,7 +27,7 @@ class Matcher(ABC):
     def distances(self, probes: np.ndarray, gallery: np.ndarray) -> np.ndarray:
         """Return the distance of every pair of templates, shape (probes, gallery); smaller is closer."""
 
-    def index(self, gallery: np.ndarray) -> "Index":
+    def index(self, gallery: np.ndarray) -> Index:
         """Prepare gallery templates for many searches."""
         return Index(self, gallery)
 

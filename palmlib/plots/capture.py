@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from ..capture import Cube, Verdict
 
 
-def preview(picture: "np.ndarray", source: str) -> Figure:
+def preview(picture: np.ndarray, source: str) -> Figure:
     """Draw one picture beside its histogram, for aiming, focusing and judging the exposure.
 
     `source` is the rig's: "real" or "simulated".
@@ -26,7 +26,7 @@ def preview(picture: "np.ndarray", source: str) -> Figure:
     return _stamped(fig, source)
 
 
-def feedback(cube: "Cube", verdict: "Verdict") -> Figure:
+def feedback(cube: Cube, verdict: Verdict) -> Figure:
     """Draw each light's frame with its ROI and utility, under the verdict."""
     pictures = cube.pictures()
     columns = min(len(pictures), 4)

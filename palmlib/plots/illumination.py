@@ -53,7 +53,7 @@ def _intervals(ax: Axes, table: pd.DataFrame, value: str, low: str, high: str) -
         style = light_style(entry["light"])
         ax.plot([entry[low], entry[high]], [row, row], color=style["color"])
         ax.plot(entry[value], row, color=style["color"], marker=style["marker"], markersize=6)
-    labels = map(plain, map(light_label, table["light"], table["image"] == "mixed"))
+    labels = map(plain, map(light_label, table["light"], table["image"] == "mixed", strict=True))
     ax.set_yticks(range(len(table)), list(labels))
     ax.set_ylim(len(table) - 0.5, -0.5)
     ax.grid(axis="x")

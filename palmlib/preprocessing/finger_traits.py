@@ -31,7 +31,7 @@ def follow_gap(
                 total, seen, ground = total + value, seen + 1, min(ground, value)
         rays[k] = total / seen if seen else skin
     aim = 1e-9 * way
-    level = 0.7 * rays.min() + 0.3 * rays.max()
+    level = float(0.7 * rays.min() + 0.3 * rays.max())
     for k in range(len(rays)):
         aim += max(level - rays[k], 0) * turns[k]
     way = aim / abs(aim)

@@ -67,7 +67,7 @@ class PalmLocation:
         """The ROI's corners, shape (4, 2), clockwise from its top left."""
         return roi_corners(self.transform)
 
-    def moved_to(self, key_points: np.ndarray) -> "PalmLocation":
+    def moved_to(self, key_points: np.ndarray) -> PalmLocation:
         """Return the same hand, shifted, turned and zoomed onto other key points."""
         old, new = self.key_points @ (1, 1j), key_points @ (1, 1j)
         outline = new[0] + (self.outline @ (1, 1j) - old[0]) * np.diff(new) / np.diff(old)

@@ -61,7 +61,7 @@ def _shapes(rng: Generator) -> np.ndarray:
 
 
 _JUNK: dict[str, Callable[[Generator], np.ndarray]] = {
-    "white noise": lambda rng: rng.choice([rng.normal(size=_SHAPE), rng.random(_SHAPE)]),
+    "white noise": lambda rng: rng.choice(np.array([rng.normal(size=_SHAPE), rng.random(_SHAPE)])),
     "smoothed noise": lambda rng: _smooth(rng.normal(size=_SHAPE), 2 ** rng.uniform(-1, 3)),
     "fractal noise": _fractal,
     "flat": lambda rng: np.zeros(_SHAPE),

@@ -101,7 +101,7 @@ class QualityModel:
                 stored = json.loads(file.read(_MAX_FILE_BYTES))
         except OSError as error:
             raise DataError(f"{path}: {error.strerror}") from error
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             stored = None
         if not isinstance(stored, dict) or stored.get("format") != _FORMAT:
             raise DataError(
@@ -121,7 +121,7 @@ class QualityModel:
 
     @staticmethod
     @cache
-    def default() -> "QualityModel":
+    def default() -> QualityModel:
         """Return the shipped model, trained like the paper's on 120 good ROIs of PolyU's NIR band."""
         return QualityModel.load(DEFAULT_MODEL)
 

@@ -67,7 +67,7 @@ class UtilityModel:
 
     @staticmethod
     @cache
-    def default() -> "UtilityModel":
+    def default() -> UtilityModel:
         """Return the shipped model."""
         return UtilityModel.from_json(UTILITY_MODEL.read_text(encoding="utf-8"))
 

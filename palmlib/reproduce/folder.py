@@ -108,7 +108,7 @@ class RunFolder:
             if run["format"] > FORMAT:
                 raise DataError(f"{record} was written by a newer palmlib; upgrade, or choose another --out")
             return {study["name"]: study for study in run["studies"]}, dict(run.get("checksums", {}))
-        except (ValueError, KeyError, TypeError):
+        except ValueError, KeyError, TypeError:
             raise DataError(f"{record} is not palmlib's record of a run; choose another --out") from None
 
     def _refuse_foreign(self, files: list[str], earlier: dict[str, dict[str, Any]]) -> None:

@@ -33,7 +33,7 @@ def converted(name: str, value: Any, default: Any) -> Any:
     if isinstance(value, str) and not isinstance(default, str):
         try:
             value = ast.literal_eval(value.capitalize() if isinstance(default, bool) else value)
-        except (ValueError, SyntaxError):
+        except ValueError, SyntaxError:
             raise InputError(
                 f"the parameter '{name}' takes a value like {default!r}, not {value!r}"
             ) from None

@@ -36,7 +36,7 @@ class Band:
     wavelength: int
 
     @classmethod
-    def of(cls, led: str) -> "Band":
+    def of(cls, led: str) -> Band:
         return cls(WAVELENGTHS[led])
 
     @property

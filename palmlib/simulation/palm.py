@@ -60,7 +60,7 @@ class Palm:
     def __reduce__(self) -> tuple[type, tuple[int, int]]:
         return Palm, (self.index, self.seed)
 
-    def shot(self, session: int, sample: int) -> "Shot":
+    def shot(self, session: int, sample: int) -> Shot:
         """Return one placing of the hand. Sessions and samples count from 1."""
         return Shot(self, _whole("session", session, 1), _whole("sample", sample, 1))
 

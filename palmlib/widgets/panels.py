@@ -38,7 +38,7 @@ def browse(data: Dataset) -> ipywidgets.VBox:
         if placing > len(cubes):
             return sentence(f"Palm {palm} was placed only {len(cubes)} time(s).")
         (session, sample), rows = cubes[placing - 1]
-        titles = map(light_label, rows["light"], rows["mixed"])
+        titles = map(light_label, rows["light"], rows["mixed"], strict=True)
         pictures = (picture(*view, stretch=stretch) for view in zip(data.read(rows), titles, strict=True))
         caption = f"Palm {palm}, session {session}, sample {sample}. {_source(data)}"
         return side_by_side(pictures) + sentence(caption)

@@ -43,5 +43,5 @@ def test_tongji_with_moved_probes(real_set):
 def test_polyu_bands_and_their_fusion(real_set):
     data = last_palms(real_set("polyu-ms"))
     genuine, impostor = zip(*(scores(data, light) for light in data.lights), strict=True)
-    assert max(map(pl.eer, genuine, impostor)) <= 0.0001
+    assert max(map(pl.eer, genuine, impostor, strict=True)) <= 0.0001
     assert fuse(genuine).max() < fuse(impostor).min()

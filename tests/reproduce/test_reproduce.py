@@ -116,7 +116,7 @@ def test_a_version_one_run_folder_keeps_its_studies(tiny, tmp_path, palmlib_comm
         "name": "old",
         "title": "Old",
         "verdicts": ["It held."],
-        "versions": {"palmlib": "0.1.0", "python": "3.11"},
+        "versions": {"palmlib": "0.1.0", "python": "3.14"},
     }
     (tmp_path / "run.json").write_text(json.dumps({"format": 1, "studies": [study]}))
     assert palmlib_command("reproduce", "--notebooks", tiny, "--only", "tiny", "--out", tmp_path)[0] == 0

@@ -63,7 +63,7 @@ def encode(rois: np.ndarray) -> np.ndarray:
     for roi, template in zip(rois, templates, strict=True):
         picture = detail(roi)
         dense = fields(picture)
-        coarse, fine = map(_cells, dense, (COARSE, FINE))
+        coarse, fine = map(_cells, dense, (COARSE, FINE), strict=True)
         template[POSE_SIGNS] = _signs(coarse.view(np.int8)[..., :2])
         halves = _cells(dense[0], COARSE._replace(stride=SIGN_STRIDE))
         template[BLOCK_SIGNS] = _signs(by_block(halves).view(np.int8))
