@@ -10,7 +10,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike
 
-from .compiled import kernel
+from .compiled import has_avx512, kernel
 from .errors import InputError
 from .geometry import ROI_SIZE
 from .images import as_rois
@@ -34,7 +34,9 @@ _MARGIN = _REACH - 1
 _SIDE = 40
 _PLANE = _SIDE**2
 _STRIP = CELLS * _SIDE
-_GROUP, _LANES = 6, 64  # filters and samples at once: their sums fill 24 of AVX-512's 32 registers
+# Filters and samples at once: their sums fill three quarters of the vector registers.
+_GROUP, _LANES = 6, 64 if has_avx512() else 16
+_RUN = _LANES // 2
 _TOLERANCE = 0.015
 
 _Pass = tuple[np.ndarray, ...]
@@ -215,17 +217,23 @@ def _halve(roi: np.ndarray, planes: np.ndarray) -> None:
                     store(planes, _row(_MARGIN + target) + x, load(planes, _row(_MARGIN + source) + x, 8))
 
 
+@kernel(inline="always")
+def _start(run: int, pitch: int) -> int:
+    return run * _RUN // CELLS * pitch + run * _RUN % CELLS
+
+
 @kernel()
 def _correlate(source: np.ndarray, terms: _Pass, pitch: int, out: np.ndarray, stride: int) -> None:
-    """Filter a strip in runs of 32 samples, `pitch` apart; the filters' results go `stride` apart."""
+    """Filter a strip in rows of 32 samples, `pitch` apart; the filters' results go `stride` apart."""
     weights, first, second, signs = terms
     for group in range(len(weights)):
-        for chunk in range(_STRIP // (2 * pitch)):
+        for chunk in range(_STRIP // pitch * CELLS // _LANES):
+            low, high = _start(2 * chunk, pitch), _start(2 * chunk + 1, pitch)
             a = b = c = d = e = f = splat(np.float32(0), _LANES)
             for term in range(weights.shape[1]):
-                i, j = 2 * pitch * chunk + first[group, term], 2 * pitch * chunk + second[group, term]
-                one = join(load(source, i, CELLS), load(source, i + pitch, CELLS))
-                other = join(load(source, j, CELLS), load(source, j + pitch, CELLS))
+                i, j = first[group, term], second[group, term]
+                one = join(load(source, low + i, _RUN), load(source, high + i, _RUN))
+                other = join(load(source, low + j, _RUN), load(source, high + j, _RUN))
                 pair = one + other if signs[group, term] > 0 else one - other
                 a = a + pair * splat(weights[group, term, 0], _LANES)
                 b = b + pair * splat(weights[group, term, 1], _LANES)
@@ -283,14 +291,16 @@ def winners(responses: np.ndarray) -> np.ndarray:
 
 @kernel()
 def _winners(responses: np.ndarray) -> np.ndarray:
-    result = np.zeros((len(responses), CELLS**2), np.uint8)
-    least = np.empty(CELLS**2, np.float32)
+    result = np.empty((len(responses), CELLS**2), np.uint8)
+    least, winner = np.empty(CELLS**2, np.float32), np.empty(CELLS**2, np.int32)
     for image in range(len(responses)):
-        least[:] = np.inf
-        winner = result[image]
+        least[:], winner[:] = np.inf, 0
         for index in range(responses.shape[1]):
             response = responses[image, index].ravel()
             for cell in range(CELLS**2):
-                winner[cell] = index if response[cell] < least[cell] else winner[cell]
+                # A choice would become a masked store, which is slow without AVX-512.
+                winner[cell] = max(winner[cell], np.int32(index * (response[cell] < least[cell])))
                 least[cell] = min(least[cell], response[cell])
+        for cell in range(CELLS**2):
+            result[image, cell] = winner[cell]
     return result.reshape(len(responses), CELLS, CELLS)
