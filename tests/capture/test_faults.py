@@ -34,7 +34,8 @@ def test_a_camera_fault_in_mid_cube(bench, make_rig, wired, without, fault, mess
     rig = make_rig(camera=IMPATIENT, leds=table)
     rig.take()
     controller.take_received()
-    bench.state.fault, bench.state.fault_after = fault, 16 if without else 3
+    # Running free, up to 8 old frames come before the first light, and a cube takes at least 14.
+    bench.state.fault, bench.state.fault_after = fault, 10 if without else 3
     with pytest.raises(CaptureError, match=message) as raised:
         rig.take()
     assert b",100" in controller.received
