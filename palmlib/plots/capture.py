@@ -1,16 +1,11 @@
 """Draw what a rig saw, for whoever operates it."""
 
-from typing import TYPE_CHECKING
-
+import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.patches import Polygon
 
+from ..capture import Cube, Verdict
 from .style import PALETTE, figure, plain
-
-if TYPE_CHECKING:
-    import numpy as np
-
-    from ..capture import Cube, Verdict
 
 
 def preview(picture: np.ndarray, source: str) -> Figure:
